@@ -1,0 +1,48 @@
+# Configured by ./dev, which supplies SNODO_TOOLCHAIN.
+cmake_minimum_required(VERSION 4.0)
+project(snodo VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH ${SNODO_TOOLCHAIN}/lib)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+
+find_package(Threads REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(CURL MODULE REQUIRED)
+foreach(package absl protobuf gRPC re2 yaml-cpp libgit2 libpqxx prometheus-cpp GTest)
+  find_package(${package} CONFIG REQUIRED)
+endforeach()
+
+# Abseil was built with NDEBUG, and its layout depends on it. Assert with CHECK.
+add_compile_definitions(NDEBUG)
+add_compile_options(-fstack-protector-strong "SHELL:-Xclang -fno-pch-timestamp")
+include_directories(${PROJECT_SOURCE_DIR})
+
+# The build tree has the layout of an installed one, with the toolchain as its bundle.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+file(CREATE_LINK ${SNODO_TOOLCHAIN} ${PROJECT_BINARY_DIR}/lib/snodo SYMBOLIC)
+
+include(cmake/targets.cmake)
+add_custom_target(programs)
+add_custom_target(tidy)
+
+set(SNODO_OPTIMIZATION -O2)
+set(SNODO_PCH product_pch)
+set(SNODO_COMMON_HEADERS
+    <algorithm> <filesystem> <functional> <map> <set> <thread>
+    <absl/log/check.h> <absl/log/log.h> <absl/status/status_macros.h> <absl/status/statusor.h>
+    <absl/strings/str_format.h> <absl/strings/str_join.h> <absl/strings/str_split.h>
+    <google/protobuf/generated_message_reflection.h> <google/protobuf/map_field.h>
+    <google/protobuf/timestamp.pb.h> <grpcpp/grpcpp.h> <nlohmann/json.hpp>)
+snodo_precompiled_header(${SNODO_PCH} ${SNODO_OPTIMIZATION} ${SNODO_COMMON_HEADERS})
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(controller)
+add_subdirectory(worker)
+add_subdirectory(cli)
+add_subdirectory(tests)
+include(cmake/package.cmake)

@@ -1,0 +1,39 @@
+# The installed tree: our programs in bin/, and all that they need in lib/snodo/.
+
+set(bundle lib/snodo)
+set(helpers bwrap initdb postgres)
+list(TRANSFORM helpers PREPEND ${SNODO_TOOLCHAIN}/bin/)
+# initdb loads these two.
+set(postgres_modules dict_snowball.so plpgsql.so)
+list(TRANSFORM postgres_modules PREPEND ${SNODO_TOOLCHAIN}/lib/)
+
+install(PROGRAMS ${helpers} DESTINATION ${bundle}/bin)
+install(FILES ${postgres_modules} DESTINATION ${bundle}/lib)
+install(FILES LICENSE toolchain.txt DESTINATION ${bundle})
+file(GLOB postgres_data ${SNODO_TOOLCHAIN}/share/*.sql ${SNODO_TOOLCHAIN}/share/*.conf.sample)
+install(FILES ${postgres_data} ${SNODO_TOOLCHAIN}/share/postgres.bki
+              ${SNODO_TOOLCHAIN}/share/sql_features.txt DESTINATION ${bundle}/share)
+install(DIRECTORY ${SNODO_TOOLCHAIN}/share/timezonesets ${SNODO_TOOLCHAIN}/share/tsearch_data
+        DESTINATION ${bundle}/share)
+install(DIRECTORY ${SNODO_TOOLCHAIN}/share/extension DESTINATION ${bundle}/share
+        FILES_MATCHING PATTERN "plpgsql*")
+
+# Every shared library that those programs load, except the C library's own.
+install(CODE "
+  cmake_policy(SET CMP0207 NEW)
+  file(GET_RUNTIME_DEPENDENCIES
+    EXECUTABLES $<TARGET_FILE:snodo> $<TARGET_FILE:snodo-controller> $<TARGET_FILE:snodo-worker>
+    MODULES ${helpers}
+    DIRECTORIES ${SNODO_TOOLCHAIN}/lib
+    PRE_EXCLUDE_REGEXES \"^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\\\\.so\"
+    RESOLVED_DEPENDENCIES_VAR libraries
+    CONFLICTING_DEPENDENCIES_PREFIX twice)
+  foreach(name IN LISTS twice_FILENAMES)
+    list(APPEND libraries ${SNODO_TOOLCHAIN}/lib/\${name})
+  endforeach()
+  file(INSTALL \${libraries} DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${bundle}/lib\"
+       FOLLOW_SYMLINK_CHAIN)")
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME snodo-${PROJECT_VERSION}-linux-x86_64)
+include(CPack)

@@ -1,0 +1,73 @@
+# How every folder declares its targets.
+
+# Makes a precompiled header that targets built at `optimization` can share.
+function(snodo_precompiled_header name optimization)
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_compile_options(${name} PRIVATE ${optimization})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+endfunction()
+
+# Gives `target` the options of its folder, and a clang-tidy run for each source. A run depends
+# on the source's object file, so it is repeated only when the source or a header has changed.
+function(snodo_configure target)
+  target_compile_options(${target} PRIVATE ${SNODO_OPTIMIZATION} -Wall -Wextra -Wshadow -Werror
+                                           -Wno-missing-field-initializers)
+  target_link_libraries(${target} PRIVATE Threads::Threads)
+  target_precompile_headers(${target} REUSE_FROM ${SNODO_PCH})
+  set(stamps "")
+  foreach(source IN LISTS ARGN)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/${source}.o)
+    add_custom_command(
+      OUTPUT ${object}.tidy
+      COMMAND clang-tidy --quiet -p ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+      COMMAND ${CMAKE_COMMAND} -E touch ${object}.tidy
+      DEPENDS ${object} ${PROJECT_SOURCE_DIR}/.clang-tidy
+      COMMENT "clang-tidy ${source}"
+      VERBATIM)
+    list(APPEND stamps ${object}.tidy)
+  endforeach()
+  add_custom_target(${target}_tidy DEPENDS ${stamps})
+  add_dependencies(${target}_tidy ${target})
+  add_dependencies(tidy ${target}_tidy)
+endfunction()
+
+function(snodo_sources_in folder result)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cc)
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A library of the sources in `folder`, which may use only the libraries that follow.
+function(snodo_library name folder)
+  snodo_sources_in(${folder} sources)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  snodo_configure(${name} ${sources})
+endfunction()
+
+# A program that users run, made of this folder's main.cc and the libraries that follow.
+function(snodo_program name)
+  add_executable(${name} main.cc)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH $ORIGIN/../lib/snodo/lib)
+  snodo_configure(${name} main.cc)
+  add_dependencies(programs ${name})
+  install(TARGETS ${name})
+endfunction()
+
+# Compiles the files that match `pattern` into `target`, as `snodo::name()`.
+function(snodo_embed target name pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DOUTPUT=${output} "-DFILES=${files}" -P ${script}
+    DEPENDS ${files} ${script}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

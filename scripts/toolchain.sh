@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Installs the packages of toolchain.txt under the user's cache folder. Sourced by ./dev.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/snodo-dev
+micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
+
+# Prints the path of a conda-compatible installer, downloading one if there is none.
+find_installer() {
+  local name
+  for name in micromamba mamba conda; do
+    if command -v "$name"; then return; fi
+  done
+  if [[ ! -x $cache/micromamba ]]; then
+    local url=${SNODO_MICROMAMBA_URL:-$micromamba_release/micromamba-linux-64}
+    local download=$cache/micromamba.download expected actual
+    echo "Downloading $url" >&2
+    curl --fail --silent --show-error --location --output "$download" "$url" || return
+    expected=$(curl --fail --silent --show-error --location "$url.sha256") || return
+    actual=$(sha256sum "$download")
+    if [[ ${expected:0:64} != "${actual:0:64}" ]]; then
+      rm "$download"
+      echo "Error: $url does not match its published checksum. Try again, or install micromamba." >&2
+      return 1
+    fi
+    chmod +x "$download"
+    mv "$download" "$cache/micromamba"
+  fi
+  echo "$cache/micromamba"
+}
+
+# Sets `toolchain` to the environment for the pins in file $1, creating it on first use.
+ensure_toolchain() {
+  local pins installer lock
+  mapfile -t pins < <(grep -v -e '^#' -e '^$' "$1")
+  toolchain=$cache/env-$(printf '%s\n' "${pins[@]}" | sha256sum | cut -c1-12)
+  mkdir -p "$cache"
+  exec {lock}>"$cache/lock"
+  flock "$lock"
+  if [[ ! -e $toolchain/.complete ]]; then
+    installer=$(find_installer) || return
+    echo "Installing the toolchain into $toolchain (once)" >&2
+    rm -rf "$toolchain"
+    MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$installer" create --yes --quiet \
+      --prefix "$toolchain" --override-channels --channel conda-forge "${pins[@]}" >&2 || return
+    touch "$toolchain/.complete"
+  fi
+  exec {lock}>&-
+}
