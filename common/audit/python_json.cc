@@ -1,0 +1,125 @@
+#include "common/audit/python_json.h"
+
+#include <absl/strings/str_format.h>
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "common/base/json.h"
+#include "common/base/limits.h"
+
+namespace snodo {
+namespace {
+
+std::string SpellString(const std::string& text) {
+  const auto plain = [](char c) { return c >= 0x20 && c < 0x7F && c != '"' && c != '\\'; };
+  // The library's ASCII escapes are Python's.
+  return std::ranges::all_of(text, plain) ? absl::StrCat("\"", text, "\"") : DumpJson(text);
+}
+
+std::string SpellFloat(double value) {
+  const double size = std::abs(value);
+  const bool plain = size == 0 || (size >= 1e-4 && size < 1e16);
+  std::array<char, 40> digits;
+  char* const end = std::to_chars(digits.begin(), digits.end(), value,
+                                  plain ? std::chars_format::fixed : std::chars_format::scientific)
+                        .ptr;
+  std::string text(digits.data(), end);
+  if (plain && text.find('.') == std::string::npos) text += ".0";
+  return text;
+}
+
+// A SAX handler, because a parsed tree would round integers wider than 64 bits.
+class Speller {
+ public:
+  explicit Speller(KeyOrder order) : order_(order) {}
+  std::vector<SpelledMember> TakeMembers() { return std::move(result_); }
+
+  bool null() { return Add("null"); }
+  bool boolean(bool value) { return Add(value ? "true" : "false"); }
+  bool number_integer(int64_t value) { return Add(absl::StrCat(value)); }
+  bool number_unsigned(uint64_t value) { return Add(absl::StrCat(value)); }
+  bool number_float(double value, const std::string& source) {
+    return Add(source.find_first_of(".eE") == std::string::npos ? source : SpellFloat(value));
+  }
+  bool string(const std::string& value) { return Add(SpellString(value)); }
+  bool binary(const Json::binary_t&) { return false; }
+
+  bool start_object(size_t) { return Open(true); }
+  bool key(std::string& name) {
+    open_.back().members.push_back({.key = std::move(name)});
+    return true;
+  }
+  bool end_object() {
+    std::vector<SpelledMember> members = Close();
+    std::vector<std::string_view> keys;
+    keys.reserve(members.size());
+    // UTF-8 sorts by bytes as it does by code points.
+    if (order_ == KeyOrder::kSorted) std::ranges::sort(members, {}, &SpelledMember::key);
+    for (const SpelledMember& member : members) keys.push_back(member.key);
+    std::ranges::sort(keys);
+    if (std::ranges::adjacent_find(keys) != keys.end()) return false;
+    if (!open_.empty()) return Add(SpellObject(members));
+    result_ = std::move(members);
+    return true;
+  }
+
+  bool start_array(size_t) { return !open_.empty() && Open(false); }
+  bool end_array() {
+    std::string text = "[";
+    for (const SpelledMember& item : Close())
+      absl::StrAppend(&text, text.size() > 1 ? ", " : "", item.value);
+    return Add(text + "]");
+  }
+
+  bool parse_error(size_t, const std::string&, const Json::exception&) { return false; }
+
+ private:
+  struct Container {
+    bool is_object;
+    std::vector<SpelledMember> members;
+  };
+
+  bool Open(bool is_object) {
+    open_.push_back({.is_object = is_object});
+    return open_.size() <= limits::kNesting;
+  }
+  std::vector<SpelledMember> Close() {
+    std::vector<SpelledMember> members = std::move(open_.back().members);
+    open_.pop_back();
+    return members;
+  }
+  bool Add(std::string value) {
+    if (open_.empty()) return false;
+    if (!open_.back().is_object) open_.back().members.emplace_back();
+    open_.back().members.back().value = std::move(value);
+    return true;
+  }
+
+  KeyOrder order_;
+  std::vector<Container> open_;
+  std::vector<SpelledMember> result_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<SpelledMember>> SpellMembers(std::string_view json, KeyOrder order) {
+  Speller speller(order);
+  // The parser takes a NUL for the end of its input.
+  if (json.find('\0') != std::string_view::npos || !Json::sax_parse(json, &speller)) {
+    return InvalidArgument("not one JSON object with distinct keys");
+  }
+  return speller.TakeMembers();
+}
+
+std::string SpellObject(const std::vector<SpelledMember>& members) {
+  std::string text = "{";
+  for (const SpelledMember& member : members) {
+    absl::StrAppend(&text, text.size() > 1 ? ", " : "", SpellString(member.key), ": ",
+                    member.value);
+  }
+  return text + "}";
+}
+
+}  // namespace snodo

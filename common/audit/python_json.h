@@ -1,0 +1,26 @@
+// Spells JSON as Python's `json.dumps` does, which is what the audit format hashes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/status.h"
+
+namespace snodo {
+
+struct SpelledMember {
+  std::string key;
+  // JSON, with keys sorted at every depth if that was asked for.
+  std::string value;
+};
+
+enum class KeyOrder { kAsWritten, kSorted };
+
+// Parses one JSON object, and respells each member's value. INVALID_ARGUMENT if it is not an
+// object, or if a key is repeated anywhere in it.
+absl::StatusOr<std::vector<SpelledMember>> SpellMembers(std::string_view json, KeyOrder order);
+
+std::string SpellObject(const std::vector<SpelledMember>& members);
+
+}  // namespace snodo

@@ -1,0 +1,93 @@
+#include "common/client/client.h"
+
+#include <absl/time/clock.h>
+
+#include "common/base/limits.h"
+
+namespace snodo {
+
+absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
+absl::StatusOr<Client> Client::Create(const std::string& server, OnUnavailable on_unavailable) {
+  if (!server.starts_with("unix:")) {
+    return InvalidArgument("cannot use the server `", server,
+                           "`: controllers listen only on unix sockets, so write `unix:PATH`");
+  }
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(limits::kMessageBytes);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Errors travel as metadata, and may list many findings.
+  arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, limits::kMiB);
+  return Client(grpc::CreateCustomChannel(server, grpc::InsecureChannelCredentials(), arguments),
+                std::move(on_unavailable));
+}
+
+Client::Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable)
+    : stubs_(v1::CodeService::NewStub(channel), v1::ProjectService::NewStub(channel),
+             v1::TaskService::NewStub(channel), v1::WorkerService::NewStub(channel)),
+      on_unavailable_(std::move(on_unavailable)) {}
+
+absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {
+  std::optional<absl::Time> since;
+  while (true) {
+    const absl::Time started = absl::Now();
+    absl::Status status = attempt();
+    if (!absl::IsUnavailable(status)) return status;
+    // A stream that ran for a while before it broke begins a new outage.
+    if (!since || absl::Now() - started > absl::Seconds(10)) since = absl::Now();
+    const absl::Duration waited = absl::Now() - *since;
+    ABSL_RETURN_IF_ERROR(on_unavailable_(status, waited));
+    absl::SleepFor(std::clamp(waited / 4, absl::Milliseconds(10), absl::Milliseconds(250)));
+  }
+}
+
+absl::Status Client::UploadPack(const std::string& project_id, const std::string& commit,
+                                const std::string& basis, const ByteSource& pack) const {
+  return Retry([&] {
+    grpc::ClientContext context;
+    v1::UploadPackResponse response;
+    const auto writer = stub<CodeStub>().UploadPack(&context, &response);
+    v1::UploadPackRequest request;
+    request.set_project_id(project_id);
+    request.set_commit(commit);
+    request.set_basis(basis);
+    bool open = true;
+    const absl::Status produced = pack([&](std::string_view bytes) {
+      while (open && !bytes.empty()) {
+        const std::string_view part =
+            bytes.substr(0, limits::kPackChunkBytes - request.chunk().size());
+        request.mutable_chunk()->append(part);
+        bytes.remove_prefix(part.size());
+        if (request.chunk().size() < limits::kPackChunkBytes) break;
+        open = writer->Write(request);
+        request.Clear();
+      }
+      return open ? absl::OkStatus() : absl::CancelledError();
+    });
+    if (produced.ok()) {
+      writer->WriteLast(request, {});
+    } else if (open) {
+      context.TryCancel();
+    }
+    const absl::Status finished = FromGrpc(writer->Finish());
+    return !produced.ok() && open ? produced : finished;
+  });
+}
+
+absl::Status Client::DownloadPack(
+    const v1::DownloadPackRequest& request,
+    const std::function<absl::Status(const ByteSource&)>& receive) const {
+  return Retry([&] {
+    return receive([&](const ByteSink& sink) {
+      return Read(&CodeStub::DownloadPack, request,
+                  [&](const v1::DownloadPackResponse& response) { return sink(response.chunk()); });
+    });
+  });
+}
+
+}  // namespace snodo

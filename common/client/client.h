@@ -1,0 +1,105 @@
+// A connection to a controller. Every call is safe to repeat, so calls are retried while the
+// controller is unavailable.
+//
+//   v1::GetTaskRequest request;
+//   ABSL_ASSIGN_OR_RETURN(auto response, client.Call(&TaskStub::GetTask, request));
+#pragma once
+
+#include <absl/time/time.h>
+#include <grpcpp/grpcpp.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <tuple>
+
+#include "common/base/file.h"
+#include "common/base/status.h"
+#include "snodo/v1/code_service.grpc.pb.h"
+#include "snodo/v1/project_service.grpc.pb.h"
+#include "snodo/v1/task_service.grpc.pb.h"
+#include "snodo/v1/worker_service.grpc.pb.h"
+
+namespace snodo {
+
+using CodeStub = v1::CodeService::Stub;
+using ProjectStub = v1::ProjectService::Stub;
+using TaskStub = v1::TaskService::Stub;
+using WorkerStub = v1::WorkerService::Stub;
+
+absl::Status FromGrpc(const grpc::Status& status);
+
+// Thread-safe.
+class Client {
+ public:
+  // Called when the controller has been unavailable for `waited`. An error ends the retries, and
+  // becomes the call's result.
+  using OnUnavailable =
+      std::function<absl::Status(const absl::Status& error, absl::Duration waited)>;
+
+  // Does no I/O. `server` is `unix:PATH`.
+  static absl::StatusOr<Client> Create(const std::string& server, OnUnavailable on_unavailable);
+
+  template <typename Stub>
+  Stub& stub() const {
+    return *std::get<std::unique_ptr<Stub>>(stubs_);
+  }
+
+  absl::Status Retry(const std::function<absl::Status()>& attempt) const;
+
+  template <typename Stub, typename Request, typename Response>
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request) const {
+    Response response;
+    ABSL_RETURN_IF_ERROR(Retry([&] {
+      grpc::ClientContext context;
+      return FromGrpc((stub<Stub>().*method)(&context, request, &response));
+    }));
+    return response;
+  }
+
+  // One attempt at a streaming call. An error from `visit` cancels it.
+  template <typename Stub, typename Request, typename Response, typename Visit>
+  absl::Status Read(std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(
+                        grpc::ClientContext*, const Request&),
+                    const Request& request, const Visit& visit,
+                    grpc::ClientContext* context = nullptr) const {
+    grpc::ClientContext own;
+    if (context == nullptr) context = &own;
+    const auto reader = (stub<Stub>().*method)(context, request);
+    absl::Status visited;
+    for (Response response; visited.ok() && reader->Read(&response);) visited = visit(response);
+    if (!visited.ok()) context->TryCancel();
+    const absl::Status finished = FromGrpc(reader->Finish());
+    return visited.ok() ? finished : visited;
+  }
+
+  // Calls `visit` with each page until it returns false.
+  template <typename Method, typename Request, typename Visit>
+  absl::Status ForEachPage(Method method, Request request, const Visit& visit) const {
+    do {
+      ABSL_ASSIGN_OR_RETURN(const auto page, Call(method, request));
+      if (!visit(page)) break;
+      request.set_page_token(page.next_page_token());
+    } while (!request.page_token().empty());
+    return absl::OkStatus();
+  }
+
+  // `pack` may be asked for its bytes more than once.
+  absl::Status UploadPack(const std::string& project_id, const std::string& commit,
+                          const std::string& basis, const ByteSource& pack) const;
+  // `receive` may be called more than once, and must start afresh each time.
+  absl::Status DownloadPack(const v1::DownloadPackRequest& request,
+                            const std::function<absl::Status(const ByteSource&)>& receive) const;
+
+ private:
+  Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable);
+
+  std::tuple<std::unique_ptr<CodeStub>, std::unique_ptr<ProjectStub>, std::unique_ptr<TaskStub>,
+             std::unique_ptr<WorkerStub>>
+      stubs_;
+  OnUnavailable on_unavailable_;
+};
+
+}  // namespace snodo

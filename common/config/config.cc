@@ -1,0 +1,305 @@
+#include "common/config/config.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include <array>
+#include <climits>
+#include <set>
+
+#include "common/base/limits.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/yaml/edit.h"
+#include "common/yaml/reader.h"
+
+namespace snodo {
+namespace {
+
+enum Type { kText, kSecret, kInt, kNumber, kBool, kList };
+
+struct Setting {
+  // `*` stands for a provider's name.
+  std::string_view key;
+  Type type = kText;
+  std::string_view fallback = "";
+  int min = 1;
+  int max = INT_MAX;
+};
+
+constexpr auto kSettings = std::to_array<Setting>({
+    {"model", kText, "claude-sonnet-5-6"},
+    {"default_model"},
+    {"engine.max_subtask_depth", kInt, "3", 1, 10},
+    {"engine.max_session_age_days", kInt, "30", 1, 365},
+    {"engine.token_ttl_seconds", kInt, "600", 60, 86'400},
+    {"llm.num_retries", kInt, "3", 0, 10},
+    {"llm.coder.model"},
+    {"llm.coder.temperature", kNumber, "", 0, 2},
+    {"llm.coder.max_tokens", kInt, "16000"},
+    {"llm.coder.max_tool_turns", kInt, "50", 1, 200},
+    {"llm.coder.timeout_seconds", kInt, "1800"},
+    {"llm.coder.silence_timeout_seconds", kInt, "600"},
+    {"llm.coder.concurrency", kInt},
+    {"llm.coder.sandboxed", kBool},
+    {"llm.validator.model"},
+    {"llm.validator.max_tokens", kInt, "8000"},
+    {"llm.validator.max_tool_turns", kInt, "6", 1, 200},
+    {"llm.validator.fallback", kList},
+    {"llm.validator_llm.model"},
+    {"llm.classifier.model"},
+    {"llm.classifier.max_tokens", kInt, "2000"},
+    {"llm.classifier.temperature", kNumber, "", 0, 2},
+    {"llm.recon.num_agents", kInt, "1"},
+    {"llm.recon.models", kList},
+    {"llm.recon.max_tokens", kInt, "16000"},
+    {"llm.recon.max_tool_turns", kInt, "40", 1, 200},
+    {"llm.recon.deadline_seconds", kInt, "300"},
+    {"llm.wave.max_age_days", kInt, "14"},
+    {"llm.wave.max_idle_days", kInt, "5"},
+    {"llm.wave.max_tokens", kInt},
+    {"llm.wave.temperature", kNumber, "", 0, 2},
+    {"providers.*.api_key", kSecret},
+    {"providers.*.api_key_env"},
+    {"providers.*.base_url"},
+    {"providers.*.litellm_provider"},
+    {"providers.*.account_id"},
+    {"providers.*.account_id_env"},
+    {"providers.*.models_endpoint"},
+    {"sandbox.mounts", kList},
+    {"sandbox.pass_env", kList},
+    {"sandbox.allowed_hosts", kList},
+    {"sandbox.memory_mb", kInt, "8192", 64},
+    {"sandbox.max_processes", kInt, "1024", 8},
+    {"cloud.api_key", kSecret},
+    {"cloud.api_url"},
+    {"cloud.sync_enabled", kBool, "false"},
+});
+
+// A provider's name may hold dots.
+std::vector<std::string> SplitKey(std::string_view key) {
+  const size_t last = key.rfind('.');
+  constexpr std::string_view kProviders = "providers.";
+  if (!key.starts_with(kProviders) || last < kProviders.size()) return absl::StrSplit(key, '.');
+  return {"providers", std::string(key.substr(kProviders.size(), last - kProviders.size())),
+          std::string(key.substr(last + 1))};
+}
+
+absl::StatusOr<Setting> FindSetting(std::string_view key) {
+  std::vector<std::string> parts = SplitKey(key);
+  if (parts.size() == 3 && parts[0] == "providers" && !parts[1].empty()) parts[1] = "*";
+  const std::string pattern = absl::StrJoin(parts, ".");
+  std::vector<std::string> keys;
+  for (const Setting& setting : kSettings) {
+    if (setting.key == pattern) return setting;
+    keys.emplace_back(setting.key);
+  }
+  const std::string likely = NearMiss(pattern, keys);
+  return NotFound(
+      "there is no setting `", key, "`; ",
+      likely.empty() ? "`snodo config show` lists them" : "did you mean `" + likely + "`?");
+}
+
+void CheckValue(MapReader& map, std::string_view name, const Setting& setting) {
+  switch (setting.type) {
+    case kText:
+      map.Text(name);
+      break;
+    case kSecret:
+      if (const auto key = map.Text(name);
+          key && !std::ranges::all_of(absl::StripAsciiWhitespace(*key), absl::ascii_isgraph)) {
+        map.findings().Error(map.Where(name),
+                             "the key holds a space or a character outside ASCII; paste it again");
+      }
+      break;
+    case kInt:
+      map.Int(name, setting.min, setting.max);
+      break;
+    case kNumber:
+      map.Number(name, setting.min, setting.max);
+      break;
+    case kBool:
+      map.Bool(name);
+      break;
+    case kList:
+      map.TextList(name);
+      break;
+  }
+}
+
+// Checks the mapping whose keys begin with `prefix`.
+void CheckSection(MapReader map, const std::string& prefix) {
+  std::set<std::string_view> sections;
+  for (const Setting& setting : kSettings) {
+    std::string_view rest = setting.key;
+    if (!absl::ConsumePrefix(&rest, prefix)) continue;
+    if (const size_t dot = rest.find('.'); dot != std::string_view::npos) {
+      sections.insert(rest.substr(0, dot));
+    } else {
+      CheckValue(map, rest, setting);
+    }
+  }
+  for (const std::string_view section : sections) {
+    const std::string inner = absl::StrCat(prefix, section, ".");
+    if (section != "*") {
+      CheckSection(map.Map(section), inner);
+      continue;
+    }
+    for (const YamlEntry& entry : map.entries()) CheckSection(map.Map(entry.key), inner);
+  }
+  if (prefix.starts_with("llm.") || prefix == "sandbox.")
+    map.ReportUnknownKeys(MapReader::Unknown::kError);
+}
+
+// What the user typed, as a YAML value of the setting's type.
+std::string ToYaml(const Setting& setting, std::string_view typed) {
+  typed = absl::StripAsciiWhitespace(typed);
+  if (setting.type != kList) {
+    const auto plain = [](char c) { return absl::ascii_isalnum(c) || c == '.'; };
+    const bool bare = setting.type != kText && setting.type != kSecret && !typed.empty() &&
+                      std::ranges::all_of(typed, plain);
+    return bare ? std::string(typed) : YamlString(typed);
+  }
+  if (typed.starts_with('[')) return std::string(typed);
+  std::vector<std::string> items;
+  for (const std::string_view item : absl::StrSplit(typed, ',', absl::SkipWhitespace())) {
+    items.push_back(YamlString(absl::StripAsciiWhitespace(item)));
+  }
+  return absl::StrCat("[", absl::StrJoin(items, ", "), "]");
+}
+
+absl::StatusOr<std::string> ReadSource(const Path& path) {
+  absl::StatusOr<std::string> source = ReadFile(path, limits::kYamlBytes);
+  return absl::IsNotFound(source.status()) ? "" : source;
+}
+
+}  // namespace
+
+Path SnodoHome() {
+  const std::string home = GetEnv("SNODO_HOME");
+  std::error_code ignored;
+  const Path path = std::filesystem::absolute(
+      home.empty() ? Path(GetEnv("HOME")) / ".snodo" : Path(home), ignored);
+  return std::filesystem::weakly_canonical(path / "x", ignored).parent_path();
+}
+
+absl::StatusOr<Config> Config::Load(const Path& path) {
+  ABSL_ASSIGN_OR_RETURN(const std::string source, ReadSource(path));
+  return Parse(source, path);
+}
+
+absl::StatusOr<Config> Config::Parse(std::string_view source, const Path& path) {
+  Config config;
+  Findings findings;
+  config.root_ = ParseYaml(source, findings);
+  if (config.root_) {
+    MapReader root(config.root_, "the configuration", findings);
+    CheckSection(root, "");
+    if (root.Get("api_keys") && !root.Get("providers")) {
+      findings.Error(root.Where("api_keys"),
+                     "`api_keys` is not read; move each key to `providers.<name>.api_key`");
+    }
+    for (const std::string name : {"max_tokens", "temperature"}) {
+      if (!config.Has("llm.wave." + name)) continue;
+      findings.Warn(
+          config.Find("llm.wave." + name)->position,
+          absl::StrCat("this sets the classifier's ", name, "; move it to `llm.classifier`"));
+    }
+  }
+  if (findings.has_errors()) return InvalidArgument(findings.Format(path.native()));
+  config.warnings_ = findings.Format(path.native());
+  return config;
+}
+
+absl::Status Config::Change(const Path& path, std::string_view key,
+                            const std::optional<std::string>& value) {
+  ABSL_ASSIGN_OR_RETURN(const Setting setting, FindSetting(key));
+  std::optional<std::string> yaml;
+  if (value) {
+    yaml = ToYaml(setting, *value);
+    ABSL_ASSIGN_OR_RETURN(const std::string alone, EditYaml("", SplitKey(key), yaml));
+    if (const absl::Status status = Parse(alone, "").status(); !status.ok()) {
+      constexpr std::string_view kMark = "error: ";
+      return InvalidArgument(status.message().substr(status.message().find(kMark) + kMark.size()));
+    }
+  }
+  ABSL_RETURN_IF_ERROR(MakeFolders(path.parent_path(), 0700));
+  ABSL_ASSIGN_OR_RETURN(const Fd lock, LockFile(path.parent_path(), /*wait=*/true));
+  ABSL_ASSIGN_OR_RETURN(const std::string source, ReadSource(path));
+  const absl::StatusOr<std::string> edited = EditYaml(source, SplitKey(key), yaml);
+  return edited.ok() ? ReplaceFile(path, *edited, 0600) : Annotate(edited.status(), path.native());
+}
+
+YamlPtr Config::Find(std::string_view key) const {
+  YamlPtr node = root_;
+  for (const std::string& part : SplitKey(key)) {
+    const YamlEntry* entry = node->Find(part);
+    if (entry == nullptr || entry->value->kind == YamlNode::Kind::kNull) return nullptr;
+    node = entry->value;
+  }
+  return node;
+}
+
+bool Config::Has(std::string_view key) const { return Find(key) != nullptr; }
+
+std::string Config::Text(std::string_view key) const {
+  const YamlPtr node = Find(key);
+  const std::string_view text = node ? absl::StripAsciiWhitespace(node->text) : "";
+  return std::string(text.empty() ? FindSetting(key).value().fallback : text);
+}
+
+std::optional<double> Config::Number(std::string_view key) const {
+  double number = 0;
+  return absl::SimpleAtod(Text(key), &number) ? std::optional(number) : std::nullopt;
+}
+
+int Config::Int(std::string_view key) const { return static_cast<int>(Number(key).value_or(0)); }
+
+std::vector<std::string> Config::List(std::string_view key) const {
+  std::vector<std::string> items;
+  if (const YamlPtr node = Find(key)) {
+    for (const YamlPtr& item : node->items) items.push_back(item->text);
+  }
+  return items;
+}
+
+std::vector<std::string> Config::ProviderNames() const {
+  std::vector<std::string> names;
+  if (const YamlPtr providers = Find("providers")) {
+    for (const YamlEntry& entry : providers->entries) names.push_back(entry.key);
+  }
+  return names;
+}
+
+std::vector<std::string> Config::Keys() const {
+  std::vector<std::string> keys;
+  for (const Setting& setting : kSettings) {
+    if (Has(setting.key) || !setting.fallback.empty()) keys.emplace_back(setting.key);
+  }
+  for (const std::string& provider : ProviderNames()) {
+    for (const Setting& setting : kSettings) {
+      std::string_view name = setting.key;
+      if (!absl::ConsumePrefix(&name, "providers.*.")) continue;
+      if (std::string key = absl::StrCat("providers.", provider, ".", name); Has(key))
+        keys.push_back(std::move(key));
+    }
+  }
+  return keys;
+}
+
+absl::StatusOr<Json> Config::Show(std::string_view key) const {
+  ABSL_ASSIGN_OR_RETURN(const Setting setting, FindSetting(key));
+  if (setting.type == kList) return JsonArray(List(key));
+  const std::string text = Text(key);
+  if (text.empty()) return Json();
+  if (setting.type == kInt) return Json(Int(key));
+  if (setting.type == kNumber) return Json(Number(key).value_or(0));
+  if (setting.type == kBool) return Json(ParseYamlBool(text).value_or(false));
+  return Json(setting.type == kText ? text
+                                    : absl::StrCat("****", text.size() >= 20 ? Tail(text, 4) : ""));
+}
+
+}  // namespace snodo

@@ -1,0 +1,154 @@
+#include "common/config/run_settings.h"
+
+#include <array>
+
+#include "common/base/text.h"
+#include "common/config/providers.h"
+#include "common/protocol/rules.h"
+
+namespace snodo {
+namespace {
+
+std::string FirstSet(std::initializer_list<std::string_view> choices) {
+  for (const std::string_view choice : choices) {
+    if (!choice.empty()) return std::string(choice);
+  }
+  return "";
+}
+
+absl::StatusOr<v1::CoderKind> CoderKindOf(const std::string& name, const v1::Mode& mode) {
+  if (name == "mock") return v1::CODER_KIND_MOCK;
+  if (Contains(std::array<std::string_view, 4>{"litellm", "openai", "anthropic", "gemini"}, name)) {
+    return v1::CODER_KIND_AGENT;
+  }
+  if (name != "command") {
+    return InvalidArgument("there is no coder `", name,
+                           "`; the coders are litellm (the built-in agent), command and mock");
+  }
+  if (mode.coder_config().command().empty()) {
+    return FailedPrecondition("the coder `command` needs `coder_config.command` in the mode `",
+                              mode.id(), "`");
+  }
+  return v1::CODER_KIND_COMMAND;
+}
+
+class Chooser {
+ public:
+  Chooser(const Config& config, const RunRequest& request, v1::Credentials& credentials)
+      : config_(config), request_(request), credentials_(credentials) {}
+
+  absl::StatusOr<v1::RunSettings> Choose() {
+    const v1::Mode& mode = request_.rules.mode();
+    v1::RunSettings settings;
+    *settings.mutable_options() = request_.options;
+    settings.set_token_ttl_seconds(config_.Int("engine.token_ttl_seconds"));
+    settings.set_wave_max_age_days(config_.Int("llm.wave.max_age_days"));
+    settings.set_wave_max_idle_days(config_.Int("llm.wave.max_idle_days"));
+    if (!request_.judges_only) {
+      settings.set_coder_name(FirstSet({request_.options.coder(), mode.coder(), "litellm"}));
+      ABSL_ASSIGN_OR_RETURN(const v1::CoderKind kind, CoderKindOf(settings.coder_name(), mode));
+      settings.set_coder_kind(kind);
+      const int timeout = mode.coder_config().timeout_seconds();
+      settings.set_coder_timeout_seconds(timeout > 0 ? timeout
+                                                     : config_.Int("llm.coder.timeout_seconds"));
+      if (kind == v1::CODER_KIND_MOCK) return settings;
+      if (kind == v1::CODER_KIND_AGENT) {
+        ABSL_ASSIGN_OR_RETURN(*settings.mutable_coder_model(), CoderModel(mode.coder_config()));
+      }
+    }
+
+    const std::string judge =
+        FirstSet({request_.options.model(), config_.Text("llm.validator.model"),
+                  config_.Text("llm.validator_llm.model"), DefaultModel()});
+    std::string any_model =
+        settings.has_coder_model() ? settings.coder_model().endpoints(0).name() : "";
+    for (const v1::Validator& validator : request_.rules.validators()) {
+      if (!IsJudge(validator) || LacksCriteria(validator)) continue;
+      const std::string model =
+          FirstSet({Override("validator:" + validator.id()), validator.model(), judge});
+      ABSL_ASSIGN_OR_RETURN((*settings.mutable_judge_models())[validator.id()],
+                            JudgeModel(model, validator));
+      settings.set_judging_model(judge);
+      any_model = model;
+    }
+    if (!any_model.empty() && !request_.judges_only) {
+      ABSL_ASSIGN_OR_RETURN(*settings.mutable_classifier_model(), ClassifierModel(any_model));
+    }
+    return settings;
+  }
+
+ private:
+  std::string DefaultModel() const {
+    return FirstSet({config_.Text("default_model"), config_.Text("model")});
+  }
+
+  std::string Override(const std::string& scope) const {
+    const auto found = request_.model_overrides.find(scope);
+    return found == request_.model_overrides.end() ? "" : found->second;
+  }
+
+  absl::StatusOr<v1::ModelSettings> Model(const std::string& name, const std::string& role) {
+    v1::ModelSettings model;
+    ABSL_ASSIGN_OR_RETURN(*model.add_endpoints(), ResolveModel(config_, name, credentials_));
+    model.set_max_tokens(config_.Int("llm." + role + ".max_tokens"));
+    model.set_retries(config_.Int("llm.num_retries"));
+    model.set_silence_timeout_seconds(config_.Int("llm.coder.silence_timeout_seconds"));
+    return model;
+  }
+
+  absl::StatusOr<v1::ModelSettings> CoderModel(const v1::CoderConfig& own) {
+    ABSL_ASSIGN_OR_RETURN(v1::ModelSettings model,
+                          Model(FirstSet({Override("coder"), request_.options.model(), own.model(),
+                                          config_.Text("llm.coder.model"), DefaultModel()}),
+                                "coder"));
+    model.set_max_tool_turns(own.max_tool_turns() > 0 ? own.max_tool_turns()
+                                                      : config_.Int("llm.coder.max_tool_turns"));
+    if (const auto temperature = config_.Number("llm.coder.temperature"))
+      model.set_temperature(*temperature);
+    return model;
+  }
+
+  absl::StatusOr<v1::ModelSettings> JudgeModel(const std::string& name,
+                                               const v1::Validator& validator) {
+    ABSL_ASSIGN_OR_RETURN(v1::ModelSettings model, Model(name, "validator"));
+    const int turns = validator.max_tool_turns();
+    model.set_max_tool_turns(turns > 0 ? turns : config_.Int("llm.validator.max_tool_turns"));
+    // A judge gets three tries, then its next fallback.
+    model.set_retries(std::min(model.retries(), 2));
+    for (const std::string& fallback : config_.List("llm.validator.fallback")) {
+      if (fallback == name) continue;
+      ABSL_ASSIGN_OR_RETURN(*model.add_endpoints(), ResolveModel(config_, fallback, credentials_));
+    }
+    return model;
+  }
+
+  // With nothing configured it uses a model that the run uses anyway, and so needs no further key.
+  absl::StatusOr<v1::ModelSettings> ClassifierModel(const std::string& model_in_use) {
+    const bool has_default = config_.Has("default_model") || config_.Has("model");
+    ABSL_ASSIGN_OR_RETURN(
+        v1::ModelSettings model,
+        Model(FirstSet({request_.options.model(), config_.Text("llm.classifier.model"),
+                        has_default ? DefaultModel() : model_in_use}),
+              "classifier"));
+    if (!config_.Has("llm.classifier.max_tokens") && config_.Has("llm.wave.max_tokens")) {
+      model.set_max_tokens(config_.Int("llm.wave.max_tokens"));
+    }
+    for (const char* key : {"llm.wave.temperature", "llm.classifier.temperature"}) {
+      if (const auto temperature = config_.Number(key)) model.set_temperature(*temperature);
+    }
+    return model;
+  }
+
+  const Config& config_;
+  const RunRequest& request_;
+  v1::Credentials& credentials_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::RunSettings> ChooseRunSettings(const Config& config, const RunRequest& request,
+                                                  v1::Credentials& credentials) {
+  return Chooser(config, request, credentials).Choose();
+}
+
+}  // namespace snodo

@@ -1,0 +1,115 @@
+#include "common/task/task.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "common/protocol/words.h"
+
+namespace snodo {
+
+bool IsAtRest(const v1::Task& task) { return task.state() >= v1::TASK_STATE_ESCALATED; }
+
+bool IsClosed(const v1::Task& task) {
+  return task.state() == v1::TASK_STATE_LANDED || task.state() == v1::TASK_STATE_ABANDONED ||
+         task.state() == v1::TASK_STATE_FINISHED_BY_HAND;
+}
+
+bool HasPassed(const v1::Task& task) {
+  return task.state() == v1::TASK_STATE_COMPLETED || task.state() == v1::TASK_STATE_UNMERGED ||
+         task.state() == v1::TASK_STATE_LANDED;
+}
+
+const v1::Rules& CurrentRules(const v1::Task& task) {
+  return task.has_handoff_rules() ? task.handoff_rules() : task.rules();
+}
+
+const v1::Round& CurrentRound(const v1::Task& task) {
+  switch (task.stage()) {
+    case v1::STAGE_CHANGE:
+      return task.review();
+    case v1::STAGE_HANDOFF:
+      return task.handoff();
+    case v1::STAGE_RETEST:
+      return task.retest();
+    default:
+      return task.proposal();
+  }
+}
+
+const v1::Change& CurrentChange(const v1::Task& task) {
+  return task.has_landing() ? task.landing() : task.change();
+}
+
+bool IsTested(const v1::Task& task) {
+  return task.has_landing() ? task.retest().tested()
+                            : task.review().tested() || task.handoff().tested();
+}
+
+std::string_view HaltType(v1::HaltCause cause) {
+  switch (cause) {
+    case v1::HALT_CAUSE_ESCALATED:
+      return "escalate";
+    case v1::HALT_CAUSE_VALIDATOR_ERROR:
+      return "validator_error";
+    case v1::HALT_CAUSE_ENVIRONMENT_ERROR:
+    case v1::HALT_CAUSE_EXECUTION_ERROR:
+    case v1::HALT_CAUSE_TURN_BUDGET_EXHAUSTED:
+      return "environment_error";
+    case v1::HALT_CAUSE_INTERNAL_ERROR:
+      return "internal_error";
+    default:
+      return "blocker";
+  }
+}
+
+std::string StatusWord(const v1::Task& task) {
+  if (!IsAtRest(task)) return "running";
+  const bool halted =
+      task.state() == v1::TASK_STATE_HALTED || task.state() == v1::TASK_STATE_ESCALATED;
+  return halted ? std::string(HaltType(task.halt().cause())) : Word(task.state());
+}
+
+std::string TaskBranch(std::string_view prefix, std::string_view task_id, std::string_view spec) {
+  std::string slug;
+  int words = 0;
+  for (const std::string_view word :
+       absl::StrSplit(spec, absl::ByAsciiWhitespace(), absl::SkipEmpty())) {
+    if (++words > 5) break;
+    std::string kept = absl::AsciiStrToLower(word);
+    std::erase_if(kept, [](char c) { return !absl::ascii_isalnum(c) && c != '-'; });
+    if (!kept.empty()) absl::StrAppend(&slug, slug.empty() ? "" : "-", kept);
+  }
+  return absl::StrCat(prefix, "/", task_id, "/", slug.empty() ? "task" : slug.substr(0, 80));
+}
+
+std::string DescribeEnding(const v1::CommandRun& run) {
+  return run.stopped_by().empty() ? absl::StrCat("exited with ", run.exit_code())
+                                  : "was stopped by " + run.stopped_by();
+}
+
+void AddUsage(const v1::Usage& usage, google::protobuf::RepeatedPtrField<v1::Usage>& totals) {
+  for (v1::Usage& total : totals) {
+    if (total.role() != usage.role() || total.model() != usage.model()) continue;
+    total.set_calls(total.calls() + usage.calls());
+    total.set_prompt_tokens(total.prompt_tokens() + usage.prompt_tokens());
+    total.set_completion_tokens(total.completion_tokens() + usage.completion_tokens());
+    total.set_unmeasured_calls(total.unmeasured_calls() + usage.unmeasured_calls());
+    return;
+  }
+  *totals.Add() = usage;
+}
+
+absl::Time FromProto(const google::protobuf::Timestamp& time) {
+  return absl::FromUnixSeconds(time.seconds()) + absl::Nanoseconds(time.nanos());
+}
+
+google::protobuf::Timestamp ToProto(absl::Time time) {
+  google::protobuf::Timestamp stamp;
+  stamp.set_seconds(absl::ToUnixSeconds(time));
+  stamp.set_nanos(static_cast<int32_t>(
+      absl::ToInt64Nanoseconds(time - absl::FromUnixSeconds(stamp.seconds()))));
+  return stamp;
+}
+
+}  // namespace snodo

@@ -1,0 +1,126 @@
+#include "common/yaml/edit.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <span>
+
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/yaml/yaml.h"
+
+namespace snodo {
+namespace {
+
+using Kind = YamlNode::Kind;
+using Keys = std::span<const std::string>;
+
+std::string Key(const std::string& key) {
+  const auto plain = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; };
+  return !key.empty() && std::ranges::all_of(key, plain) ? key : YamlString(key);
+}
+
+// The value as YAML on one line.
+std::string FlowYaml(const YamlNode& node) {
+  std::vector<std::string> parts;
+  parts.reserve(node.items.size() + node.entries.size());
+  for (const YamlPtr& item : node.items) parts.push_back(FlowYaml(*item));
+  for (const YamlEntry& entry : node.entries)
+    parts.push_back(Key(entry.key) + ": " + FlowYaml(*entry.value));
+  if (node.kind == Kind::kList) return absl::StrCat("[", absl::StrJoin(parts, ", "), "]");
+  if (node.kind == Kind::kMap) return absl::StrCat("{", absl::StrJoin(parts, ", "), "}");
+  if (node.kind == Kind::kNull) return "null";
+  const bool quote = node.quoted || node.text.find_first_of(",[]{}:#?\n") != std::string::npos;
+  return quote ? YamlString(node.text) : node.text;
+}
+
+// `node` with the edit made. A null `value` removes the key.
+YamlPtr Edited(const YamlPtr& node, Keys keys, const YamlPtr& value) {
+  if (keys.empty()) return value;
+  YamlNode map{.kind = Kind::kMap};
+  if (node) map.entries = node->entries;
+  auto entry = std::ranges::find(map.entries, keys[0], &YamlEntry::key);
+  if (entry == map.entries.end()) entry = map.entries.insert(entry, {.key = keys[0]});
+  entry->value = Edited(entry->value, keys.subspan(1), value);
+  if (!entry->value) map.entries.erase(entry);
+  return std::make_shared<YamlNode>(std::move(map));
+}
+
+void AppendBlock(const YamlEntry& entry, size_t indent, std::vector<std::string>& lines) {
+  lines.push_back(absl::StrCat(std::string(indent, ' '), Key(entry.key), ":"));
+  if (entry.value->entries.empty()) absl::StrAppend(&lines.back(), " ", FlowYaml(*entry.value));
+  for (const YamlEntry& child : entry.value->entries) AppendBlock(child, indent + 2, lines);
+}
+
+// The index after the last line of the entry whose key is on line `first`, at `indent`.
+size_t EntryEnd(const std::vector<std::string>& lines, size_t first, size_t indent) {
+  size_t end = first + 1;
+  for (size_t i = end; i < lines.size(); ++i) {
+    const size_t start = lines[i].find_first_not_of(' ');
+    if (start == std::string::npos || lines[i][start] == '#') continue;
+    if (start < indent || (start == indent && lines[i].compare(start, 2, "- ") != 0)) break;
+    end = i + 1;
+  }
+  return end;
+}
+
+// Rewrites, in `lines`, the innermost entry of block style that leads to `keys`.
+void Rewrite(const YamlNode& map, Keys keys, const YamlPtr& value,
+             std::vector<std::string>& lines) {
+  const YamlEntry* entry = map.Find(keys[0]);
+  if (entry != nullptr && keys.size() > 1 && !entry->value->flow &&
+      entry->value->entries.size() > (value ? 0 : 1)) {
+    return Rewrite(*entry->value, keys.subspan(1), value, lines);
+  }
+  size_t indent = 0;
+  size_t first = lines.size();
+  size_t end = lines.size();
+  if (!map.entries.empty()) {
+    const Position position = (entry != nullptr ? *entry : map.entries.back()).position;
+    indent = position.column - 1;
+    end = EntryEnd(lines, position.line - 1, indent);
+    first = entry != nullptr ? position.line - 1 : end;
+  }
+  std::vector<std::string> block;
+  const YamlPtr edited = Edited(entry != nullptr ? entry->value : nullptr, keys.subspan(1), value);
+  if (edited) AppendBlock({.key = keys[0], .value = edited}, indent, block);
+  const auto at = [&](size_t index) { return lines.begin() + static_cast<ptrdiff_t>(index); };
+  lines.insert(lines.erase(at(first), at(end)), block.begin(), block.end());
+}
+
+}  // namespace
+
+std::string YamlString(std::string_view text) { return Json(ToUtf8(text)).dump(); }
+
+absl::StatusOr<std::string> EditYaml(std::string_view source, const std::vector<std::string>& keys,
+                                     const std::optional<std::string>& value) {
+  Findings findings;
+  const YamlPtr root = ParseYaml(source, findings);
+  const YamlPtr parsed = value ? ParseYaml(*value, findings) : nullptr;
+  if (findings.has_errors()) return InvalidArgument(findings.Format("line"));
+
+  const std::string_view newline = absl::StrContains(source, "\r\n") ? "\r\n" : "\n";
+  std::vector<std::string> lines = absl::StrSplit(source, newline);
+  if (lines.back().empty()) lines.pop_back();
+  const YamlPtr expected = Edited(root, keys, parsed);
+  if (root->flow) {
+    lines.clear();
+    for (const YamlEntry& entry : expected->entries) AppendBlock(entry, 0, lines);
+  } else if (IsUtf8(source) && !absl::StrContains(source, '\0')) {
+    Rewrite(*root, keys, parsed, lines);
+  }
+  std::string result = absl::StrCat(absl::StrJoin(lines, newline), newline);
+
+  const YamlPtr actual = ParseYaml(result, findings);
+  if (findings.has_errors() ||
+      (actual->kind == Kind::kNull ? "{}" : FlowYaml(*actual)) != FlowYaml(*expected)) {
+    return FailedPrecondition("`", absl::StrJoin(keys, "."),
+                              "` cannot be changed without disturbing the rest of the file (it may "
+                              "use anchors, or not be UTF-8); edit the file by hand");
+  }
+  return result;
+}
+
+}  // namespace snodo
