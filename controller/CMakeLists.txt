@@ -1,0 +1,7 @@
+snodo_library(snodo_engine engine snodo_task snodo_audit)
+snodo_library(snodo_auth auth snodo_engine)
+snodo_library(snodo_store store snodo_auth libpqxx::pqxx)
+snodo_embed(snodo_store Migrations store/migrations/*.sql)
+snodo_library(snodo_code code snodo_store snodo_git)
+snodo_library(snodo_rpc rpc snodo_code snodo_grpc gRPC::grpc++_reflection prometheus-cpp::core)
+snodo_program(snodo-controller snodo_rpc snodo_daemon)

@@ -1,0 +1,213 @@
+#include "controller/engine/delivery.h"
+
+#include "common/base/text.h"
+#include "common/protocol/policy.h"
+#include "common/task/payload.h"
+#include "common/task/task.h"
+#include "controller/engine/lifecycle.h"
+#include "controller/engine/rounds.h"
+
+namespace snodo {
+namespace {
+
+// How long a lane waits for a CLI that may have gone away.
+constexpr absl::Duration kOfferLifetime = absl::Seconds(20);
+
+std::string Target(const v1::Task& task) { return PrintablePath(task.checkout().branch()); }
+
+void LeaveUnmerged(Draft& draft, std::string problem) {
+  v1::Task& task = draft.task();
+  draft.Emit("task_unmerged", {{"branch", task.branch()}, {"reason", problem}});
+  draft.Announce(v1::SEVERITY_WARN, "Passed, but not merged: " + problem);
+  task.set_delivery_problem(std::move(problem));
+  draft.Rest(v1::TASK_STATE_UNMERGED);
+}
+
+// The one place where a commit becomes eligible to land.
+void Offer(Draft& draft) {
+  v1::Task& task = draft.task();
+  const v1::Round& round = CurrentRound(task);
+  const bool judged = task.stage() != v1::STAGE_PROPOSAL &&
+                      task.has_landing() == (task.stage() == v1::STAGE_RETEST) &&
+                      (round.verdicts().empty() || Proceeds(round.tally()));
+  if (task.mock() || !judged) {
+    draft.Emit("unverified_merge_blocked",
+               {{"branch", task.branch()}, {"target_commit", CurrentChange(task).commit()}});
+    return draft.Halt(v1::HALT_CAUSE_INTERNAL_ERROR,
+                      "a commit that had not passed the gate was about to be delivered");
+  }
+  task.set_state(v1::TASK_STATE_DELIVERING);
+  *task.mutable_offer_expire_time() = ToProto(draft.context().now + kOfferLifetime);
+  draft.Emit("merge_offered", {{"target_branch", task.checkout().branch()},
+                               {"base_sha", CurrentChange(task).parent()},
+                               {"merge_sha", CurrentChange(task).commit()}});
+}
+
+absl::Status CheckOffered(const v1::Task& task, const std::string& commit) {
+  if (task.state() == v1::TASK_STATE_DELIVERING && commit == CurrentChange(task).commit())
+    return absl::OkStatus();
+  return absl::AbortedError("that commit is no longer on offer");
+}
+
+}  // namespace
+
+void OnChangePassed(Draft& draft) {
+  v1::Task& task = draft.task();
+  draft.attempt().set_outcome(v1::ATTEMPT_OUTCOME_PASSED);
+  draft.ClearQuestions();
+  if (task.stage() == v1::STAGE_CHANGE) {
+    if (task.fix_depth() > 0) draft.Emit("recovery_resolved", {{"depth", task.fix_depth()}});
+    draft.Emit("task_complete",
+               {{"artifacts", JsonArray(task.change().files(),
+                                        [](const v1::ChangedFile& file) { return file.path(); })},
+                {"commit", task.change().commit()},
+                {"change_size", ChangeSizeJson(task.change())}});
+  }
+  const bool lands = task.stage() == v1::STAGE_HANDOFF ||
+                     task.rules().execution().delivery() == v1::DELIVERY_LOCAL_MERGE;
+  if (lands && !task.mock()) return task.set_state(v1::TASK_STATE_QUEUED);
+  draft.Announce(v1::SEVERITY_PASS, absl::StrCat(task.mock() ? "Dry run (mock) passed" : "Passed",
+                                                 IsTested(task) ? "" : ", untested",
+                                                 "; the change is on ", task.branch()));
+  draft.Rest(v1::TASK_STATE_COMPLETED);
+}
+
+void OnRetestPassed(Draft& draft) {
+  draft.attempt().set_outcome(v1::ATTEMPT_OUTCOME_PASSED);
+  // A task that waited for a person gave up its place.
+  if (PlaceInLane(draft.task()) != LanePlace::kFront)
+    return draft.task().set_state(v1::TASK_STATE_QUEUED);
+  Offer(draft);
+}
+
+absl::Status Handle(Draft& draft, const input::Land& input) {
+  v1::Task& task = draft.task();
+  const v1::Rules& rules = input.launch.rules;
+  if (task.mock())
+    return FailedPrecondition(task.id(),
+                              " is a dry run, which can never land; run it again without --mock");
+  const bool judge_failed =
+      task.stage() == v1::STAGE_HANDOFF && task.halt().cause() == v1::HALT_CAUSE_VALIDATOR_ERROR;
+  if (task.state() != v1::TASK_STATE_COMPLETED && !judge_failed) {
+    return FailedPrecondition(
+        "only a completed task can be landed, and the status of ", task.id(), " is ",
+        StatusWord(task), task.state() == v1::TASK_STATE_UNMERGED ? "; use `snodo task pull`" : "");
+  }
+  if (!Contains(rules.mode().tools(), "merge")) {
+    return FailedPrecondition(
+        "the mode `", rules.mode().id(),
+        "` does not hold `merge`; use `snodo mode change` to enter one that does");
+  }
+  if (rules.execution().delivery() == v1::DELIVERY_LEAVE_UNMERGED &&
+      rules.mode().delivery() != v1::DELIVERY_UNSPECIFIED) {
+    return FailedPrecondition("the mode `", rules.mode().id(),
+                              "` leaves work on its branch; give it a `delivery`");
+  }
+  if (input.change.commit() != task.change().commit())
+    return absl::AbortedError("the task has changed; try again");
+  ABSL_RETURN_IF_ERROR(CheckEnforceable(rules, /*mock=*/false));
+  ABSL_RETURN_IF_ERROR(AdoptSettings(task, input.launch.settings));
+
+  *task.mutable_handoff_rules() = rules;
+  *task.mutable_change() = input.change;
+  task.clear_landing();
+  task.clear_retest();
+  task.mutable_checkout()->set_path(input.launch.checkout.path());
+  task.mutable_checkout()->set_branch(input.launch.checkout.branch());
+  draft.OpenJob();
+  draft.Emit("mode_transition", {{"from_mode", task.rules().mode().id()},
+                                 {"to_mode", rules.mode().id()},
+                                 {"by", draft.context().person}});
+  StartRound(draft, v1::STAGE_HANDOFF);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Draft& draft, const input::LaneTurn&) {
+  if (draft.task().state() != v1::TASK_STATE_QUEUED)
+    return absl::AbortedError("the task is not waiting for its lane");
+  Offer(draft);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Draft& draft, const input::Delivered& input) {
+  v1::Task& task = draft.task();
+  const v1::Change& change = CurrentChange(task);
+  // A CLI may have moved the branch just as its offer lapsed, and the record must say so.
+  const bool late =
+      (task.state() == v1::TASK_STATE_UNMERGED || task.state() == v1::TASK_STATE_QUEUED) &&
+      input.commit == change.commit();
+  if (!late) ABSL_RETURN_IF_ERROR(CheckOffered(task, input.commit));
+  draft.Emit("task_merged", {{"branch", task.branch()},
+                             {"target_branch", task.checkout().branch()},
+                             {"base_sha", change.parent()},
+                             {"merge_sha", change.commit()},
+                             {"ungated", !IsTested(task)},
+                             {"spec", Scrub(task, task.spec())}});
+  draft.Announce(v1::SEVERITY_PASS,
+                 absl::StrCat("Landed ", change.commit().substr(0, 10), " on ", Target(task),
+                              IsTested(task) ? "" : " (ungated: no tests were run)"));
+  task.clear_delivery_problem();
+  draft.ClearQuestions();
+  draft.Rest(v1::TASK_STATE_LANDED);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Draft& draft, const input::DeliveryRefused& input) {
+  const v1::Task& task = draft.task();
+  ABSL_RETURN_IF_ERROR(CheckOffered(task, input.commit));
+  const std::string reason = Scrub(task, input.reason);
+  draft.Emit("merge_failed_escalated", {{"branch", task.branch()}, {"error", reason}});
+  LeaveUnmerged(draft, absl::StrCat(reason, "\nThen finish with: snodo task pull ", task.id()));
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Draft& draft, const input::TipMoved& input) {
+  v1::Task& task = draft.task();
+  ABSL_RETURN_IF_ERROR(CheckOffered(task, input.commit));
+  task.clear_offer_expire_time();
+  if (!input.conflicting_paths.empty()) {
+    draft.Emit(
+        "merge_conflict_escalated",
+        {{"branch", task.branch()}, {"conflicting_paths", JsonArray(input.conflicting_paths)}});
+    LeaveUnmerged(draft, absl::StrCat("the change conflicts with ", Target(task), " in ",
+                                      ListPaths(input.conflicting_paths),
+                                      "\nRedo it on the new tip with: snodo run --retry ",
+                                      task.id(), " --fresh-start"));
+  } else if (input.landing.files().empty()) {
+    draft.Emit("work_already_present", {{"commit", input.landing.parent()}});
+    draft.Announce(v1::SEVERITY_PASS,
+                   absl::StrCat("Passed; ", Target(task), " already holds this change"));
+    draft.Rest(v1::TASK_STATE_COMPLETED);
+  } else {
+    *task.mutable_landing() = input.landing;
+    draft.Say(Target(task), " has moved; checking the change on top of ",
+              input.landing.parent().substr(0, 10));
+    StartRound(draft, v1::STAGE_RETEST);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Draft& draft, const input::Redeliver&) {
+  v1::Task& task = draft.task();
+  if (task.state() != v1::TASK_STATE_UNMERGED) {
+    return FailedPrecondition("only an unmerged task can be delivered again, and the status of ",
+                              task.id(), " is ", StatusWord(task));
+  }
+  draft.OpenJob();
+  draft.Emit("task_requeued", {{"branch", task.branch()}});
+  task.set_state(v1::TASK_STATE_QUEUED);
+  return absl::OkStatus();
+}
+
+absl::Status Handle(Draft& draft, const input::Tick&) {
+  const v1::Task& task = draft.task();
+  if (task.state() != v1::TASK_STATE_DELIVERING ||
+      draft.context().now < FromProto(task.offer_expire_time())) {
+    return absl::AbortedError("nothing is due");
+  }
+  LeaveUnmerged(
+      draft, "no snodo command was following the task\nFinish with: snodo task pull " + task.id());
+  return absl::OkStatus();
+}
+
+}  // namespace snodo

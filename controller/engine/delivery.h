@@ -1,0 +1,21 @@
+// Takes a passed change to its branch. At the front of its lane a task offers one commit to the
+// submitter's CLI, which moves the branch only if it is still at that commit's parent. If it is
+// not, the change is re-applied, checked again and offered anew.
+#pragma once
+
+#include "controller/engine/draft.h"
+
+namespace snodo {
+
+void OnChangePassed(Draft& draft);
+void OnRetestPassed(Draft& draft);
+
+absl::Status Handle(Draft& draft, const input::Land& input);
+absl::Status Handle(Draft& draft, const input::LaneTurn& input);
+absl::Status Handle(Draft& draft, const input::Delivered& input);
+absl::Status Handle(Draft& draft, const input::DeliveryRefused& input);
+absl::Status Handle(Draft& draft, const input::TipMoved& input);
+absl::Status Handle(Draft& draft, const input::Redeliver& input);
+absl::Status Handle(Draft& draft, const input::Tick& input);
+
+}  // namespace snodo

@@ -1,0 +1,81 @@
+#include "controller/engine/engine.h"
+
+#include "common/base/text.h"
+#include "common/task/task.h"
+#include "controller/engine/classification.h"
+#include "controller/engine/coding.h"
+#include "controller/engine/decisions.h"
+#include "controller/engine/delivery.h"
+#include "controller/engine/lifecycle.h"
+#include "controller/engine/recovery.h"
+#include "controller/engine/rounds.h"
+#include "controller/engine/verdicts.h"
+
+namespace snodo {
+namespace {
+
+absl::Status Handle(Draft& draft, const input::StepFinished& finished) {
+  v1::Task& task = draft.task();
+  const auto found = std::ranges::find(task.open_steps(), finished.step_id, &v1::OpenStep::id);
+  if (found == task.open_steps().end()) return absl::AbortedError("the step is no longer open");
+  const v1::OpenStep step = *found;
+  task.mutable_open_steps()->erase(found);
+  for (const v1::Usage& usage : finished.result.usage())
+    AddUsage(usage, *task.mutable_jobs()->rbegin()->mutable_usage());
+
+  switch (step.kind()) {
+    case v1::STEP_KIND_VALIDATE:
+      OnValidatorFinished(draft, step.validator_id(), finished.result);
+      break;
+    case v1::STEP_KIND_CODE:
+      OnCoderFinished(draft, finished);
+      break;
+    case v1::STEP_KIND_REWRITE:
+      OnRewriteFinished(draft, finished.result);
+      break;
+    case v1::STEP_KIND_CLASSIFY:
+      OnClassifierFinished(draft, finished.result);
+      break;
+    default:
+      break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Transition> Advance(v1::Task task, const input::Any& input, const Context& context) {
+  if (task.id().empty() && !std::holds_alternative<input::Submit>(input))
+    return NotFound("there is no such task");
+  Draft draft(std::move(task), context);
+  ABSL_RETURN_IF_ERROR(std::visit([&](const auto& which) { return Handle(draft, which); }, input));
+  return std::move(draft).Finish();
+}
+
+std::string BlockerScope(const v1::Task& task, const input::Any& input) {
+  if (const auto* submit = std::get_if<input::Submit>(&input))
+    return BlockerScopeOf(CleanText(ToUtf8(submit->spec)));
+  if (const auto* retry = std::get_if<input::Retry>(&input))
+    return BlockerScopeOf(SpecAfterRetry(task, *retry));
+  return BlockerScopeOf(task.spec());
+}
+
+bool NeedsWaves(const input::Any& input) {
+  if (const auto* submit = std::get_if<input::Submit>(&input))
+    return submit->launch.settings.has_classifier_model();
+  const auto* finished = std::get_if<input::StepFinished>(&input);
+  return finished != nullptr && finished->result.has_classification();
+}
+
+LanePlace PlaceInLane(const v1::Task& task) {
+  if (task.state() == v1::TASK_STATE_QUEUED) return LanePlace::kWaiting;
+  const bool retesting = task.state() == v1::TASK_STATE_JUDGING && task.stage() == v1::STAGE_RETEST;
+  return retesting || task.state() == v1::TASK_STATE_DELIVERING ? LanePlace::kFront
+                                                                : LanePlace::kOutside;
+}
+
+const std::string& EarlierWork(const v1::Task& task) {
+  return task.has_change() ? task.change().commit() : task.resume_commit();
+}
+
+}  // namespace snodo

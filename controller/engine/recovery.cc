@@ -1,0 +1,178 @@
+#include "controller/engine/recovery.h"
+
+#include <re2/re2.h>
+
+#include <set>
+
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/protocol/policy.h"
+#include "common/protocol/rules.h"
+#include "common/protocol/secrets.h"
+#include "common/protocol/words.h"
+#include "controller/engine/coding.h"
+#include "controller/engine/rounds.h"
+
+namespace snodo {
+namespace {
+
+constexpr int kMaxIterations = 50;
+constexpr int kMaxRewrites = 2;
+
+const v1::Validator& ValidatorOf(const v1::Task& task, const v1::Verdict& verdict) {
+  return *FindById(task.rules().validators(), verdict.validator_id());
+}
+
+bool IsFixable(const v1::Task& task) {
+  const bool blocked = task.review().tally().action() == v1::TALLY_ACTION_HALT;
+  bool any = false;
+  for (const v1::Verdict& verdict : task.review().verdicts()) {
+    const v1::Validator& validator = ValidatorOf(task, verdict);
+    if (verdict.severity() == v1::SEVERITY_BLOCKER) {
+      const bool advisory = validator.severity_cap() != v1::SEVERITY_UNSPECIFIED &&
+                            !verdict.has_tool_access_missing();
+      if (IsJudge(validator) && !advisory) return false;
+      any = true;
+    } else if (IsOpenWarn(verdict) && !blocked) {
+      if (verdict.needs_person()) return false;
+      any |= !LacksCriteria(validator);
+    }
+  }
+  return any;
+}
+
+std::multiset<std::string> Fingerprint(const v1::Attempt& attempt) {
+  // Test runners print how long they took, which is never the same twice.
+  static const RE2 kTiming(
+      R"(\d+(\.\d+)? ?(ms|s|sec|seconds)\b|duration_ms:? [\d.]+|0x[0-9a-f]{6,})");
+  std::multiset<std::string> failures;
+  for (const v1::Verdict& failure : attempt.failures()) {
+    std::string text = failure.justification();
+    RE2::GlobalReplace(&text, kTiming, "#");
+    failures.insert(
+        absl::StrCat(failure.validator_id(), "\n", Word(failure.severity()), "\n", text));
+  }
+  return failures;
+}
+
+// Files that the spec names and the change has removed.
+std::vector<std::string> StaleCitations(const v1::Task& task) {
+  static const RE2 kPathLike(R"(([\w./-]*\w))");
+  std::set<std::string_view> words;
+  std::string_view rest = task.spec();
+  for (std::string_view word; RE2::FindAndConsume(&rest, kPathLike, &word);) words.insert(word);
+  std::vector<std::string> paths;
+  for (const v1::ChangedFile& file : task.change().files()) {
+    if (file.status() == v1::FILE_STATUS_DELETED && words.contains(file.path()))
+      paths.push_back(file.path());
+  }
+  return paths;
+}
+
+// Why no further fix is to be tried, if so.
+std::optional<v1::HaltCause> ReasonToStop(Draft& draft) {
+  const v1::Task& task = draft.task();
+  const v1::Execution& bounds = task.rules().execution();
+  if (task.fix_depth() >= bounds.max_recovery_depth() ||
+      task.fix_count() >= bounds.max_total_fix_attempts()) {
+    draft.Emit("recovery_exhausted", {{"depth", task.fix_depth()}});
+    draft.Say("No fix attempts are left");
+    return v1::HALT_CAUSE_RECOVERY_EXHAUSTED;
+  }
+  if (const std::vector<std::string> stale = StaleCitations(task); !stale.empty()) {
+    draft.Emit("spec_premise_stale", {{"paths", JsonArray(stale)}});
+    draft.Say("No fix is tried, because the spec names ", ListPaths(stale),
+              ", which the change removes");
+    return v1::HALT_CAUSE_BLOCKED;
+  }
+  if (task.fix_depth() == 0) return std::nullopt;
+  const v1::Attempt& previous = task.attempts(task.attempts_size() - 2);
+  if (previous.tree() != draft.attempt().tree() &&
+      Fingerprint(previous) != Fingerprint(draft.attempt()))
+    return std::nullopt;
+  draft.Emit("recovery_stalled", {{"depth", task.fix_depth()}});
+  draft.Say("The fix failed in the same way as the attempt before it");
+  return v1::HALT_CAUSE_RECOVERY_STALLED;
+}
+
+}  // namespace
+
+bool CountIteration(Draft& draft) {
+  if (draft.task().iteration() >= kMaxIterations) {
+    draft.Halt(v1::HALT_CAUSE_MAX_ITERATIONS,
+               absl::StrCat("the task has been through the gate ", kMaxIterations, " times"));
+    return false;
+  }
+  draft.task().set_iteration(draft.task().iteration() + 1);
+  return true;
+}
+
+bool StartRewrite(Draft& draft) {
+  v1::Task& task = draft.task();
+  if (task.proposal().tally().action() != v1::TALLY_ACTION_ESCALATE ||
+      task.rewrite().attempt() >= kMaxRewrites || !task.settings().has_classifier_model()) {
+    return false;
+  }
+  v1::RewriteWork work;
+  for (const v1::Verdict& verdict : task.proposal().verdicts()) {
+    const v1::Validator& validator = ValidatorOf(task, verdict);
+    if (IsOpenWarn(verdict) && validator.judges_spec() && !LacksCriteria(validator))
+      *work.add_warnings() = verdict;
+  }
+  if (work.warnings().empty()) return false;
+
+  v1::SpecRewrite& rewrite = *task.mutable_rewrite();
+  rewrite.set_attempt(rewrite.attempt() + 1);
+  rewrite.clear_triggered_by();
+  for (const v1::Verdict& warning : work.warnings())
+    rewrite.add_triggered_by(warning.validator_id());
+  work.set_spec(JudgedSpec(task));
+  v1::Step& step = draft.StartStep(v1::STEP_KIND_REWRITE);
+  GiveModel(task.settings().classifier_model(), step, *work.mutable_model());
+  *step.mutable_rewrite() = std::move(work);
+  task.set_state(v1::TASK_STATE_REWRITING);
+  draft.Say("Rewriting the spec to meet those warnings");
+  return true;
+}
+
+void OnRewriteFinished(Draft& draft, const v1::StepResult& result) {
+  v1::Task& task = draft.task();
+  const std::string text =
+      SecretScanner(task.rules()).Mask(CleanText(ToUtf8(result.rewritten_spec())));
+  if (text.empty() || text.size() > limits::kSpecBytes) {
+    draft.Say("  the rewrite failed, so the spec stays as it was");
+  } else {
+    draft.Emit("spec_authored", {{"attempt", task.rewrite().attempt()},
+                                 {"triggered_by", JsonArray(task.rewrite().triggered_by())},
+                                 {"critique", DescribeFailures(task)},
+                                 {"authored", text}});
+    task.mutable_rewrite()->set_authored(text);
+  }
+  if (CountIteration(draft)) StartRound(draft, v1::STAGE_PROPOSAL);
+}
+
+std::optional<v1::HaltCause> StartFix(Draft& draft) {
+  v1::Task& task = draft.task();
+  if (task.mock() || task.rules().execution().max_recovery_depth() == 0 || !IsFixable(task))
+    return v1::HALT_CAUSE_BLOCKED;
+  if (const std::optional<v1::HaltCause> cause = ReasonToStop(draft)) return cause;
+  if (!CountIteration(draft)) return std::nullopt;
+
+  const bool blocked = task.review().tally().action() == v1::TALLY_ACTION_HALT;
+  draft.attempt().set_outcome(blocked ? v1::ATTEMPT_OUTCOME_BLOCKED : v1::ATTEMPT_OUTCOME_WARNED);
+  task.set_fix_depth(task.fix_depth() + 1);
+  task.set_fix_count(task.fix_count() + 1);
+  draft.Emit("subtask_spawned", {{"parent_ref", task.id()},
+                                 {"depth", task.fix_depth()},
+                                 {"triggering_validator_ids",
+                                  JsonArray(draft.attempt().failures(), [](const v1::Verdict& v) {
+                                    return v.validator_id();
+                                  })}});
+  draft.Say("Fix attempt ", task.fix_depth(), " of at most ",
+            task.rules().execution().max_recovery_depth());
+  draft.OpenAttempt();
+  DispatchCoder(draft);
+  return std::nullopt;
+}
+
+}  // namespace snodo

@@ -1,0 +1,21 @@
+// What the engine tries by itself before it stops: rewriting a spec, and fixing a change.
+#pragma once
+
+#include <optional>
+
+#include "controller/engine/draft.h"
+
+namespace snodo {
+
+// Counts a pass through the gate, and halts (returning false) past the limit.
+bool CountIteration(Draft& draft);
+
+// Returns false if the proposal's round calls for no rewrite.
+bool StartRewrite(Draft& draft);
+void OnRewriteFinished(Draft& draft, const v1::StepResult& result);
+
+// Acts on a change that failed its round. If no fix is tried, returns the cause to halt with in
+// case a blocker is left.
+std::optional<v1::HaltCause> StartFix(Draft& draft);
+
+}  // namespace snodo

@@ -1,0 +1,240 @@
+#include <absl/strings/ascii.h>
+
+#include "common/base/digest.h"
+#include "common/base/text.h"
+#include "common/protocol/rules.h"
+#include "common/task/task.h"
+#include "controller/code/inspect.h"
+#include "controller/code/task_inputs.h"
+#include "controller/rpc/backend.h"
+#include "controller/store/task_queries.h"
+#include "snodo/v1/task_service.grpc.pb.h"
+
+namespace snodo {
+namespace {
+
+constexpr size_t kMaxRequestIdBytes = 64;
+
+absl::Status CheckAuthor(const v1::Author& author) {
+  for (const std::string& part : {author.name(), author.email()}) {
+    if (std::ranges::none_of(
+            part, [](char c) { return absl::ascii_isalnum(c) || !absl::ascii_isascii(c); }) ||
+        part.find_first_of(std::string_view("<>\n\0", 4)) != std::string::npos) {
+      return InvalidArgument("the commit needs an author; set git's user.name and user.email");
+    }
+  }
+  return absl::OkStatus();
+}
+
+class TaskService final : public v1::TaskService::Service {
+ public:
+  explicit TaskService(Backend& backend) : backend_(backend) {}
+
+  SNODO_UNARY(SubmitTask, kPerson)
+  SNODO_UNARY(GetTask, kPerson)
+  SNODO_UNARY(ListTasks, kPerson)
+  SNODO_UNARY(ListJobs, kPerson)
+  SNODO_UNARY(GetTaskDiff, kPerson)
+  SNODO_UNARY(RetryTask, kPerson)
+  SNODO_UNARY(ProposeDecision, kPerson)
+  SNODO_UNARY(DecideTask, kPerson)
+  SNODO_UNARY(LandTask, kPerson)
+  SNODO_UNARY(RedeliverTask, kPerson)
+  SNODO_UNARY(ReportDelivery, kPerson)
+  SNODO_UNARY(CancelTask, kPerson)
+  SNODO_UNARY(AbandonTask, kPerson)
+  SNODO_UNARY(ReviewTask, kPerson)
+  SNODO_UNARY(CompleteTask, kPerson)
+
+  grpc::Status WatchTask(grpc::ServerContext* context, const v1::WatchTaskRequest* request,
+                         grpc::ServerWriter<v1::WatchTaskResponse>* writer) override {
+    return backend_.Serve("WatchTask", Backend::Caller::kPerson,
+                          [&] { return Watch(*context, *request, *writer); });
+  }
+
+ private:
+  absl::Status Watch(const grpc::ServerContext& context, const v1::WatchTaskRequest& request,
+                     grpc::ServerWriter<v1::WatchTaskResponse>& writer) {
+    Notifier::Subscription changes(backend_.notifier, request.task_id());
+    int64_t cursor = request.cursor();
+    v1::Task task;
+    for (bool quiet = false, warned = false;;) {
+      ABSL_RETURN_IF_ERROR(backend_.StreamStatus(context));
+      ABSL_ASSIGN_OR_RETURN(
+          v1::WatchTaskResponse news,
+          ReadNews(*backend_.database, request.task_id(), cursor, task.revision()));
+      if (!news.progress().empty()) cursor = news.progress().rbegin()->cursor();
+      if (news.has_task()) task = news.task();
+      if (quiet && !warned && backend_.steps.LacksWorker(request.task_id()).value_or(false)) {
+        warned = true;
+        const auto& labels = task.rules().execution().worker_labels();
+        news.set_waiting_reason(labels.empty()
+                                    ? "Waiting: no worker is connected"
+                                    : "Waiting: no worker has the labels " + ListPaths(labels));
+      }
+      if (news.ByteSizeLong() > 0 && !writer.Write(news)) return absl::CancelledError();
+      if (news.has_task() && (IsAtRest(task) || request.snapshot())) return absl::OkStatus();
+      // Lines without the task may be a full page, with more behind it.
+      quiet = (news.has_task() || news.progress().empty()) && !changes.Wait();
+    }
+  }
+
+  template <typename Request, typename Response>
+  absl::Status Apply(const Request& request, const std::string& task_id, const input::Any& input,
+                     Response& response,
+                     std::optional<v1::Credentials> credentials = std::nullopt) {
+    if (request.request_id().empty() || request.request_id().size() > kMaxRequestIdBytes) {
+      return InvalidArgument("request_id must be a unique text of at most ", kMaxRequestIdBytes,
+                             " bytes");
+    }
+    ABSL_ASSIGN_OR_RETURN(*response.mutable_task(),
+                          backend_.tasks.Apply({.task_id = task_id,
+                                                .request_id = request.request_id(),
+                                                .person = backend_.owner,
+                                                .credentials = std::move(credentials)},
+                                               input));
+    return absl::OkStatus();
+  }
+
+  // The rules come from the protocol that the controller holds, never from the caller.
+  absl::StatusOr<input::Launch> Prepare(ProjectCode& code, const std::string& project_id,
+                                        const v1::Launch& request, const std::string& module,
+                                        const std::string& from_mode = "") {
+    ABSL_ASSIGN_OR_RETURN(const Protocols::Shared protocol,
+                          backend_.protocols.Find(project_id, request.protocol_hash()));
+    input::Launch launch{.settings = request.settings(), .checkout = request.checkout()};
+    ABSL_ASSIGN_OR_RETURN(launch.rules,
+                          ResolveHandoffRules(*protocol, request.mode(), module, from_mode));
+    ABSL_ASSIGN_OR_RETURN(launch.base, InspectBase(code, request.tip(), launch.rules,
+                                                   request.checkout().subdirectory()));
+    ABSL_ASSIGN_OR_RETURN(launch.memory, backend_.sessions.Memory(project_id, request.mode()));
+    return launch;
+  }
+
+  absl::Status Handle(const v1::SubmitTaskRequest& request, v1::SubmitTaskResponse& response) {
+    ABSL_RETURN_IF_ERROR(CheckAuthor(request.author()));
+    const v1::Launch& launch = request.launch();
+    input::Submit submit{
+        .task_id = "task_" + HashFields({request.project_id(), request.request_id()}).substr(0, 12),
+        .project_id = request.project_id(),
+        .spec = request.spec(),
+        .author = request.author(),
+        .session_id = request.session_id()};
+    ABSL_RETURN_IF_ERROR(backend_.projects.Read(request.project_id()).status());
+    ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(request.project_id()));
+    ABSL_ASSIGN_OR_RETURN(submit.launch,
+                          Prepare(code, request.project_id(), launch, request.module()));
+    if (submit.session_id.empty()) {
+      const std::string root = JoinPath(launch.checkout().path(), launch.checkout().subdirectory());
+      ABSL_ASSIGN_OR_RETURN(submit.session_id, backend_.sessions.LatestOrNew(request.project_id(),
+                                                                             launch.mode(), root));
+    }
+    return Apply(request, submit.task_id, submit, response, launch.credentials());
+  }
+
+  absl::Status Handle(const v1::GetTaskRequest& request, v1::GetTaskResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(*response.mutable_task(), ReadTask(*backend_.database, request.id()));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const v1::ListTasksRequest& request, v1::ListTasksResponse& response) {
+    return snodo::ListTasks(*backend_.database, request, response);
+  }
+
+  absl::Status Handle(const v1::ListJobsRequest& request, v1::ListJobsResponse& response) {
+    return snodo::ListJobs(*backend_.database, request, response);
+  }
+
+  absl::Status Handle(const v1::GetTaskDiffRequest& request, v1::GetTaskDiffResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
+    if (!task.has_change()) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
+    return RenderChange(code, CurrentChange(task), task.rules(), request.max_lines(), response);
+  }
+
+  absl::Status Handle(const v1::RetryTaskRequest& request, v1::RetryTaskResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
+    ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
+    input::Retry retry{.fresh_start = request.fresh_start()};
+    if (request.has_append_spec()) retry.append_spec = request.append_spec();
+    if (request.has_replace_spec()) retry.replace_spec = request.replace_spec();
+    ABSL_ASSIGN_OR_RETURN(retry.launch, Prepare(code, task.project_id(), request.launch(),
+                                                task.rules().module().id()));
+    ABSL_RETURN_IF_ERROR(CarryWorkOver(code, task, retry));
+    return Apply(request, task.id(), retry, response, request.launch().credentials());
+  }
+
+  absl::Status Handle(const v1::ProposeDecisionRequest& request,
+                      v1::ProposeDecisionResponse& response) {
+    return Apply(request, request.task_id(), input::Propose{request.proposal()}, response);
+  }
+
+  absl::Status Handle(const v1::DecideTaskRequest& request, v1::DecideTaskResponse& response) {
+    return Apply(request, request.task_id(),
+                 input::Decide{request.decision_etag(), request.ruling(), request.justification(),
+                               request.settings()},
+                 response, request.credentials());
+  }
+
+  absl::Status Handle(const v1::LandTaskRequest& request, v1::LandTaskResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
+    ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
+    input::Land land;
+    ABSL_ASSIGN_OR_RETURN(
+        land.launch, Prepare(code, task.project_id(), request.launch(), task.rules().module().id(),
+                             task.rules().mode().id()));
+    if (task.has_change()) {
+      ABSL_ASSIGN_OR_RETURN(land.change,
+                            InspectChange(code, task.change().commit(), land.launch.rules,
+                                          task.checkout().subdirectory()));
+    }
+    return Apply(request, task.id(), land, response, request.launch().credentials());
+  }
+
+  absl::Status Handle(const v1::RedeliverTaskRequest& request,
+                      v1::RedeliverTaskResponse& response) {
+    return Apply(request, request.task_id(), input::Redeliver{}, response);
+  }
+
+  absl::Status Handle(const v1::ReportDeliveryRequest& request,
+                      v1::ReportDeliveryResponse& response) {
+    if (request.landed())
+      return Apply(request, request.task_id(), input::Delivered{request.commit()}, response);
+    if (request.has_refusal())
+      return Apply(request, request.task_id(),
+                   input::DeliveryRefused{request.commit(), request.refusal()}, response);
+    ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
+    ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
+    ABSL_ASSIGN_OR_RETURN(input::TipMoved moved, MoveToTip(code, task, request.moved_to()));
+    if (CurrentChange(task).commit() == request.commit()) moved.commit = request.commit();
+    return Apply(request, task.id(), moved, response);
+  }
+
+  absl::Status Handle(const v1::CancelTaskRequest& request, v1::CancelTaskResponse& response) {
+    return Apply(request, request.task_id(), input::Cancel{request.job_id()}, response);
+  }
+
+  absl::Status Handle(const v1::AbandonTaskRequest& request, v1::AbandonTaskResponse& response) {
+    return Apply(request, request.task_id(), input::Abandon{}, response);
+  }
+
+  absl::Status Handle(const v1::ReviewTaskRequest& request, v1::ReviewTaskResponse& response) {
+    return Apply(request, request.task_id(), input::Review{request.verdict(), request.notes()},
+                 response);
+  }
+
+  absl::Status Handle(const v1::CompleteTaskRequest& request, v1::CompleteTaskResponse& response) {
+    return Apply(request, request.task_id(),
+                 input::FinishByHand{request.completed_by(), request.notes()}, response);
+  }
+
+  Backend& backend_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeTaskService(Backend& backend) {
+  return std::make_unique<TaskService>(backend);
+}
+
+}  // namespace snodo

@@ -1,0 +1,27 @@
+#include "controller/store/sql.h"
+
+namespace snodo {
+
+pqxx::result Sql::Execute(const char* statement, const pqxx::params& params) {
+  auto found = connection_.prepared.find(statement);
+  if (found == connection_.prepared.end()) {
+    const std::string name = absl::StrCat("s", connection_.prepared.size());
+    connection_.link.prepare(name.c_str(), statement);
+    found = connection_.prepared.emplace(statement, name).first;
+  }
+  return transaction_.exec(pqxx::prepped(found->second), params);
+}
+
+std::string ReadText(const pqxx::field_ref& field) { return std::string(field.view()); }
+
+std::string ReadBytes(const pqxx::field_ref& field) {
+  if (field.is_null()) return "";
+  const auto bytes = field.as<pqxx::bytes>();
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+absl::Time ReadTime(const pqxx::field_ref& field) {
+  return absl::UnixEpoch() + absl::Seconds(field.as<double>());
+}
+
+}  // namespace snodo

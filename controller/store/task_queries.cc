@@ -1,0 +1,134 @@
+#include "controller/store/task_queries.h"
+
+#include "common/base/text.h"
+#include "common/protocol/rules.h"
+#include "controller/store/sql.h"
+
+namespace snodo {
+namespace {
+
+constexpr int kMaxPageSize = 200;
+constexpr int kLogPageSize = 500;
+
+absl::Status NoSuchTask(const std::string& id) {
+  return NotFound("there is no task or job `", FirstLine(id, 60),
+                  "`; `snodo task list` and `snodo job list` show them");
+}
+
+void Abridge(v1::Task& task) {
+  v1::Rules rules;
+  rules.mutable_mode()->set_id(task.rules().mode().id());
+  *rules.mutable_execution() = task.rules().execution();
+  *task.mutable_rules() = std::move(rules);
+  task.clear_handoff_rules();
+  task.clear_settings();
+  task.clear_memory();
+  task.clear_superseded_specs();
+  task.clear_coder_report();
+  task.set_spec(std::string(Head(task.spec(), 1000)));
+  task.clear_rewrite();
+  if (task.has_change()) task.mutable_change()->clear_files();
+  if (task.has_landing()) task.mutable_landing()->clear_files();
+  for (v1::Attempt& attempt : *task.mutable_attempts()) {
+    for (v1::Verdict& failure : *attempt.mutable_failures()) failure.clear_justification();
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Task> ReadTask(Database& database, const std::string& id) {
+  v1::Task task;
+  ABSL_RETURN_IF_ERROR(database.Query([&](Sql& sql) {
+    // A job may also be named by the first six digits of its id.
+    const pqxx::result found = id.starts_with("j_") && id.size() >= 8
+                                   ? sql.Run(
+                                         "SELECT body FROM tasks WHERE id IN (SELECT task_id FROM "
+                                         "jobs WHERE id BETWEEN $1 AND $1 || 'g' LIMIT 2)",
+                                         id)
+                                   : sql.Run("SELECT body FROM tasks WHERE id = $1", id);
+    if (found.empty()) return NoSuchTask(id);
+    if (found.size() > 1)
+      return InvalidArgument("several jobs begin with ", id, "; give the whole id");
+    task = ReadMessage<v1::Task>(found[0][0]);
+    return absl::OkStatus();
+  }));
+  return task;
+}
+
+absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
+                       v1::ListTasksResponse& response) {
+  ABSL_ASSIGN_OR_RETURN(const Page page,
+                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+  return database.Query([&](Sql& sql) {
+    const int64_t before = page.after.value_or(INT64_MAX);
+    const pqxx::result rows =
+        request.with_pending_decisions()
+            ? sql.Run(
+                  "SELECT number, body FROM tasks WHERE project_id = $1 AND number < $2 AND "
+                  "has_questions "
+                  "ORDER BY number DESC LIMIT $3",
+                  request.project_id(), before, page.size)
+            : sql.Run(
+                  "SELECT number, body FROM tasks WHERE project_id = $1 AND number < $2 AND "
+                  "update_time > to_timestamp($4) "
+                  "ORDER BY number DESC LIMIT $3",
+                  request.project_id(), before, page.size, request.updated_after().seconds());
+    for (const auto row : rows) {
+      Abridge(*response.add_tasks() = ReadMessage<v1::Task>(row[1]));
+      response.set_next_page_token(page.NextToken(rows.size(), row[0].as<int64_t>()));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status ListJobs(Database& database, const v1::ListJobsRequest& request,
+                      v1::ListJobsResponse& response) {
+  ABSL_ASSIGN_OR_RETURN(const Page page,
+                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+  return database.Query([&](Sql& sql) {
+    const pqxx::result rows = sql.Run(
+        "SELECT number, id, (SELECT body FROM tasks WHERE id = task_id) FROM jobs "
+        "WHERE project_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
+        request.project_id(), page.after.value_or(INT64_MAX), page.size);
+    for (const auto row : rows) {
+      const v1::Task task = ReadMessage<v1::Task>(row[2]);
+      if (const v1::Job* job = FindById(task.jobs(), row[1].view())) *response.add_jobs() = *job;
+      response.set_next_page_token(page.NextToken(rows.size(), row[0].as<int64_t>()));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<v1::WatchTaskResponse> ReadNews(Database& database, const std::string& task_id,
+                                               int64_t cursor, int64_t revision) {
+  v1::WatchTaskResponse news;
+  ABSL_RETURN_IF_ERROR(database.Query([&](Sql& sql) {
+    // The task first, so that the log is never behind it.
+    const pqxx::result task = sql.Run(
+        "SELECT CASE WHEN revision > $2 THEN body END FROM tasks WHERE id = $1", task_id, revision);
+    if (task.empty()) return NoSuchTask(task_id);
+    for (const auto row : sql.Run("SELECT cursor, body FROM task_log WHERE task_id = $1 AND cursor "
+                                  "> $2 ORDER BY cursor LIMIT $3",
+                                  task_id, cursor, kLogPageSize)) {
+      (*news.add_progress() = ReadMessage<v1::Progress>(row[1])).set_cursor(row[0].as<int64_t>());
+    }
+    if (!task[0][0].is_null() && news.progress_size() < kLogPageSize)
+      *news.mutable_task() = ReadMessage<v1::Task>(task[0][0]);
+    return absl::OkStatus();
+  }));
+  return news;
+}
+
+absl::StatusOr<bool> HasWorkInHand(Database& database) {
+  bool busy = true;
+  ABSL_RETURN_IF_ERROR(database.Query([&](Sql& sql) {
+    busy = sql.Run(
+                  "SELECT EXISTS (SELECT FROM steps) OR EXISTS (SELECT FROM tasks WHERE lane IS "
+                  "NOT NULL)")[0][0]
+               .as<bool>();
+    return absl::OkStatus();
+  }));
+  return busy;
+}
+
+}  // namespace snodo

@@ -1,0 +1,26 @@
+// Reads tasks, their jobs and their logs.
+#pragma once
+
+#include <string>
+
+#include "controller/store/database.h"
+#include "snodo/v1/task_service.pb.h"
+
+namespace snodo {
+
+// `id` names a task or one of its jobs.
+absl::StatusOr<v1::Task> ReadTask(Database& database, const std::string& id);
+
+absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
+                       v1::ListTasksResponse& response);
+absl::Status ListJobs(Database& database, const v1::ListJobsRequest& request,
+                      v1::ListJobsResponse& response);
+
+// A page of the log after `cursor`. The task comes with the last page, if it is past `revision`.
+absl::StatusOr<v1::WatchTaskResponse> ReadNews(Database& database, const std::string& task_id,
+                                               int64_t cursor, int64_t revision);
+
+// Whether any task has a step out or is in a lane.
+absl::StatusOr<bool> HasWorkInHand(Database& database);
+
+}  // namespace snodo
