@@ -1,0 +1,176 @@
+#include "worker/agent/agent.h"
+
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/git/pack.h"
+#include "worker/llm/model.h"
+
+namespace snodo {
+namespace {
+
+constexpr int kRepeatsBeforeWarning = 3;
+constexpr int kRepeatsBeforeStop = 5;
+constexpr size_t kCheckpointPackBytes = 32 * limits::kMiB;
+
+using Results = std::vector<ToolResult>;
+
+class Agent {
+ public:
+  Agent(const AgentTask& task, Workspace& workspace, StepContext& context)
+      : task_(task),
+        workspace_(workspace),
+        context_(context),
+        model_(task.model, 0, "coder", context),
+        saved_commit_(task.start_commit) {
+    conversation_ = {.system = task.system, .messages = {task.request}};
+    for (const Tool& tool : task.tools) conversation_.tools.push_back(tool.spec);
+  }
+
+  absl::StatusOr<v1::CoderReport> Run() {
+    for (int turn = 0; turn < task_.model.max_tool_turns(); ++turn) {
+      absl::StatusOr<Reply> reply = model_.Complete(conversation_, task_.deadline);
+      if (absl::IsDeadlineExceeded(reply.status())) return Stop(v1::STOP_REASON_TIMED_OUT, "");
+      ABSL_RETURN_IF_ERROR(reply.status());
+      ABSL_RETURN_IF_ERROR(context_.journal.Flush());
+      if (reply->stop == Reply::Stop::kRefused) {
+        return AsFault(v1::FAULT_KIND_MODEL, FailedPrecondition("the model refused the task: ",
+                                                                FirstLine(reply->text, 300)));
+      }
+      const bool cut_off = reply->stop == Reply::Stop::kCutOff;
+      if (!cut_off && reply->calls.empty()) return Stop(v1::STOP_REASON_COMPLETED, reply->text);
+      if (CountRepeats(*reply) >= kRepeatsBeforeStop) {
+        return Stop(v1::STOP_REASON_ABANDONED,
+                    cut_off ? "its replies kept running past `llm.coder.max_tokens`"
+                            : absl::StrCat("it repeated the same call ", repeats_,
+                                           " times: ", DescribeCall(reply->calls[0])));
+      }
+      if (cut_off) {
+        conversation_.messages.emplace_back(
+            "Your reply ran past the length limit, and none of it was carried out. Work in smaller "
+            "steps.");
+        continue;
+      }
+      ABSL_ASSIGN_OR_RETURN(Results results, Answer(reply->calls));
+      NoteFiles(reply->calls, results);
+      if (repeats_ >= kRepeatsBeforeWarning)
+        results.back().text += "\nYou keep making this same call. Do something else, or finish.";
+      conversation_.messages.emplace_back(*std::move(reply));
+      conversation_.messages.emplace_back(std::move(results));
+    }
+    return Stop(v1::STOP_REASON_TURN_BUDGET, "");
+  }
+
+ private:
+  v1::CoderReport Stop(v1::StopReason reason, const std::string& words) {
+    report_.set_stop_reason(reason);
+    report_.set_output_tail(Tail(words, limits::kOutputTailBytes));
+    return report_;
+  }
+
+  int CountRepeats(const Reply& reply) {
+    std::string signature = "calls:";
+    for (const ToolCall& call : reply.calls) signature += CallSignature(call);
+    repeats_ = signature == last_signature_ ? repeats_ + 1 : 1;
+    last_signature_ = std::move(signature);
+    return repeats_;
+  }
+
+  void NoteFiles(const std::vector<ToolCall>& calls, const Results& results) {
+    for (size_t i = 0; i < calls.size(); ++i) {
+      const std::string path =
+          ToUtf8(TextMember(ParseJson(calls[i].arguments).value_or(Json()), "path"));
+      if (path.empty() || results[i].is_error || calls[i].name == "search") continue;
+      auto& paths = FindTool(task_.tools, calls[i].name)->changes_files
+                        ? *report_.mutable_files_written()
+                        : *report_.mutable_files_read();
+      if (!Contains(paths, path)) paths.Add(std::string(path));
+    }
+  }
+
+  absl::StatusOr<Results> Answer(const std::vector<ToolCall>& calls) {
+    if (const std::optional<v1::Checkpoint> earlier = context_.journal.Replay()) {
+      ABSL_ASSIGN_OR_RETURN(const Json recorded, ParseJson(earlier->value()));
+      // Without its files, a turn is run again.
+      if (recorded.is_array() && recorded.size() == calls.size())
+        return Replay(calls, recorded, *earlier);
+      return RunCalls(calls);
+    }
+    ABSL_ASSIGN_OR_RETURN(Results results, RunCalls(calls));
+    v1::Checkpoint checkpoint;
+    const absl::Status saved = SaveFiles(checkpoint);
+    if (!saved.ok() && !IsModelsMistake(saved)) return saved;
+    checkpoint.set_value(
+        !saved.ok() ? "null" : DumpJson(JsonArray(results, [](const ToolResult& result) {
+          return Json{{"text", result.text}, {"is_error", result.is_error}};
+        })));
+    context_.journal.Record(std::move(checkpoint));
+    return results;
+  }
+
+  absl::StatusOr<Results> RunCalls(const std::vector<ToolCall>& calls) {
+    Results results;
+    for (const ToolCall& call : calls) {
+      if (context_.cancellation.cancelled()) return absl::CancelledError();
+      context_.say(DescribeCall(call));
+      ABSL_ASSIGN_OR_RETURN(results.emplace_back(), RunTool(task_.tools, call));
+    }
+    return results;
+  }
+
+  // Sets the checkpoint's commit and pack only if the files have changed and all of it succeeds.
+  absl::Status SaveFiles(v1::Checkpoint& checkpoint) {
+    Repository& repository = workspace_.repository();
+    ABSL_ASSIGN_OR_RETURN(const std::string tree, workspace_.Snapshot());
+    ABSL_ASSIGN_OR_RETURN(const CommitInfo saved, repository.ReadCommit(saved_commit_));
+    if (tree == saved.tree) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const std::string commit,
+                          repository.WriteCommit(tree, ScratchCommit(saved_commit_)));
+    std::string pack;
+    ABSL_RETURN_IF_ERROR(
+        WritePack(repository, commit, {saved_commit_}, [&](std::string_view bytes) {
+          return pack.append(bytes).size() <= kCheckpointPackBytes
+                     ? absl::OkStatus()
+                     : OverLimit("too large for a checkpoint");
+        }));
+    checkpoint.set_pack(std::move(pack));
+    checkpoint.set_commit(saved_commit_ = commit);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Results> Replay(const std::vector<ToolCall>& calls, const Json& recorded,
+                                 const v1::Checkpoint& checkpoint) {
+    if (!checkpoint.commit().empty()) {
+      Repository& repository = workspace_.repository();
+      ABSL_RETURN_IF_ERROR(
+          ImportPack(repository, [&](const ByteSink& sink) { return sink(checkpoint.pack()); }));
+      ABSL_ASSIGN_OR_RETURN(const CommitInfo commit,
+                            repository.ReadCommit(saved_commit_ = checkpoint.commit()));
+      ABSL_RETURN_IF_ERROR(workspace_.Restore(commit.tree));
+    }
+    Results results;
+    for (size_t i = 0; i < calls.size(); ++i) {
+      results.push_back(
+          {calls[i].id, TextMember(recorded[i], "text"), Member(recorded[i], "is_error") == true});
+    }
+    return results;
+  }
+
+  const AgentTask& task_;
+  Workspace& workspace_;
+  StepContext& context_;
+  Model model_;
+  Conversation conversation_;
+  v1::CoderReport report_;
+  std::string saved_commit_;
+  std::string last_signature_;
+  int repeats_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::CoderReport> RunAgent(const AgentTask& task, Workspace& workspace,
+                                         StepContext& context) {
+  return Agent(task, workspace, context).Run();
+}
+
+}  // namespace snodo

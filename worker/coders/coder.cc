@@ -1,0 +1,139 @@
+#include "worker/coders/coder.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
+
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/task/task.h"
+#include "worker/agent/agent.h"
+#include "worker/agent/workspace_tools.h"
+#include "worker/prompts/prompts.h"
+
+namespace snodo {
+namespace {
+
+bool ContinuesWork(const v1::CodeWork& work) {
+  return work.start_commit() != work.commit_template().parent();
+}
+
+std::string EarlierFailures(const v1::CodeWork& work) {
+  if (work.earlier_attempts().empty()) return "";
+  return absl::StrCat(ContinuesWork(work) ? Prompt("coder_fix") : Prompt("coder_afresh"), "\n",
+                      DataBlock("findings", DescribeAttempts(work.earlier_attempts())));
+}
+
+// What is the same from task to task comes first, where a provider can cache it.
+std::string AgentSystemPrompt(const v1::CodeWork& work) {
+  std::string prompt = absl::StrCat(Prompt("coder"), "\n", Prompt("data"), "\n# This project\n\n");
+  const auto add = [&](std::string_view label, const std::string& value) {
+    if (!value.empty()) absl::StrAppend(&prompt, "- ", label, ": ", value, "\n");
+  };
+  add("The project's folder",
+      PrintablePath(work.workspace().subdirectory().empty() ? "."
+                                                            : work.workspace().subdirectory()));
+  add("Tests are run with", work.test_command());
+  add("Protected paths, any change to which blocks the task",
+      absl::StrJoin(work.protected_paths(), ", "));
+  add("Every changed path must match one of", absl::StrJoin(work.scope_paths(), ", "));
+  return prompt;
+}
+
+std::string AgentRequest(const v1::CodeWork& work) {
+  std::string request;
+  if (!work.memory().empty()) {
+    absl::StrAppend(&request, "# Earlier tasks here\n\nBackground only, oldest first.\n",
+                    DataBlock("notes", absl::StrJoin(work.memory(), "\n\n")), "\n");
+  }
+  absl::StrAppend(&request, "# Your task\n\n", work.spec(), "\n");
+  if (!work.rewritten_spec().empty()) {
+    absl::StrAppend(
+        &request, "\n# The same task, reworded\n\nWhere the two differ, the words above decide.\n",
+        DataBlock("rewording", work.rewritten_spec()));
+  }
+  if (!work.earlier_attempts().empty())
+    absl::StrAppend(&request, "\n# Earlier attempts\n\n", EarlierFailures(work));
+  if (ContinuesWork(work)) {
+    const v1::CoderReport& report = work.earlier_report();
+    absl::StrAppend(
+        &request, "\n`git show HEAD` shows the earlier work.\n",
+        DataBlock("files", absl::StrCat("Written: ", ListPaths(report.files_written(), 50),
+                                        "\nRead: ", ListPaths(report.files_read(), 50))));
+  }
+  return request;
+}
+
+absl::StatusOr<v1::CoderReport> RunBuiltInAgent(const v1::CodeWork& work, Workspace& workspace,
+                                                StepContext& context) {
+  if (work.model().endpoints().empty())
+    return InvalidArgument("the run names no model for the coder");
+  const absl::Time deadline = absl::Now() + absl::Seconds(work.timeout_seconds());
+  return RunAgent(
+      {.model = work.model(),
+       .system = AgentSystemPrompt(work),
+       .request = AgentRequest(work),
+       .tools = WorkspaceTools(
+           workspace, {work.protected_paths().begin(), work.protected_paths().end()}, deadline),
+       .deadline = deadline,
+       .start_commit = work.start_commit()},
+      workspace, context);
+}
+
+absl::StatusOr<v1::CoderReport> RunCommand(const v1::CodeWork& work, Workspace& workspace) {
+  std::string input = work.spec() + "\n";
+  for (const std::string& more : {work.rewritten_spec(), EarlierFailures(work)}) {
+    if (!more.empty()) absl::StrAppend(&input, "\n", more, "\n");
+  }
+  ABSL_ASSIGN_OR_RETURN(
+      const v1::CommandRun run,
+      workspace.Run(work.command(), input, absl::Seconds(work.timeout_seconds())));
+  if (run.exit_code() != 0 && !run.timed_out()) {
+    return FailedPrecondition("the coder's command ", DescribeEnding(run), "\n",
+                              Tail(run.output_tail(), 2000));
+  }
+  v1::CoderReport report;
+  report.set_stop_reason(run.timed_out() ? v1::STOP_REASON_TIMED_OUT : v1::STOP_REASON_COMPLETED);
+  report.set_output_tail(run.output_tail());
+  return report;
+}
+
+// Writes a note inside the task's scope, so that the rest of the gate has a change to work on.
+absl::StatusOr<v1::CoderReport> RunMock(const v1::CodeWork& work, Workspace& workspace,
+                                        const StepContext& context) {
+  std::string folder = work.workspace().subdirectory();
+  for (const std::string& scope : work.scope_paths()) {
+    const size_t wildcard = scope.find_first_of("*?[");
+    if (wildcard != std::string::npos &&
+        scope.find_first_not_of('*', wildcard) != std::string::npos)
+      continue;
+    const std::string fixed = RepositoryPath(scope.substr(0, wildcard)).value_or("");
+    if (workspace.files().Read(fixed, limits::kChangedFileBytes).ok()) continue;
+    folder = fixed;
+    break;
+  }
+  v1::CoderReport report;
+  report.set_stop_reason(v1::STOP_REASON_COMPLETED);
+  report.add_files_written(ToUtf8(JoinPath(folder, "snodo-dry-run.md")));
+  ABSL_RETURN_IF_ERROR(workspace.mutable_files().Write(
+      report.files_written(0), absl::StrCat("The mock coder wrote this file for ", context.task_id,
+                                            ". A dry run never lands.\n")));
+  return report;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CoderReport> RunCoder(const v1::CodeWork& work, Workspace& workspace,
+                                         StepContext& context) {
+  switch (work.kind()) {
+    case v1::CODER_KIND_AGENT:
+      return RunBuiltInAgent(work, workspace, context);
+    case v1::CODER_KIND_COMMAND:
+      return RunCommand(work, workspace);
+    case v1::CODER_KIND_MOCK:
+      return RunMock(work, workspace, context);
+    default:
+      return InvalidArgument("this worker does not know the step's coder; upgrade it");
+  }
+}
+
+}  // namespace snodo

@@ -1,0 +1,125 @@
+// The Chat Completions API, at OpenAI and at servers that imitate it.
+#include <map>
+
+#include "worker/llm/wire.h"
+
+namespace snodo {
+namespace {
+
+void AddMessage(const Message& message, Json& messages) {
+  if (const auto* text = std::get_if<std::string>(&message))
+    return messages.push_back({{"role", "user"}, {"content", *text}});
+  if (const auto* reply = std::get_if<Reply>(&message)) return messages.push_back(reply->original);
+  for (const ToolResult& result : std::get<std::vector<ToolResult>>(message)) {
+    messages.push_back({{"role", "tool"},
+                        {"tool_call_id", result.call_id},
+                        {"content", (result.is_error ? "Error: " : "") + result.text}});
+  }
+}
+
+class OpenAiWire final : public Wire {
+ public:
+  HttpRequest Request(const v1::ModelEndpoint& endpoint, const v1::ModelSettings& settings,
+                      const std::string& key, const Conversation& conversation) const override {
+    Json messages = Json::array();
+    messages.push_back({{"role", "system"}, {"content", conversation.system}});
+    for (const Message& message : conversation.messages) AddMessage(message, messages);
+    Json body = {{"model", endpoint.model_id()},
+                 {"stream", true},
+                 {"stream_options", {{"include_usage", true}}},
+                 {"messages", std::move(messages)}};
+    // OpenAI's reasoning models refuse the old name, and several compatible servers ignore the new
+    // one.
+    body[endpoint.first_party() ? "max_completion_tokens" : "max_tokens"] = settings.max_tokens();
+    if (endpoint.first_party()) body["store"] = false;
+    if (settings.has_temperature()) body["temperature"] = settings.temperature();
+    for (const ToolSpec& tool : conversation.tools) {
+      body["tools"].push_back({{"type", "function"},
+                               {"function",
+                                {{"name", tool.name},
+                                 {"description", tool.description},
+                                 {"parameters", tool.parameters}}}});
+    }
+    HttpRequest request{.url = endpoint.base_url() + "/chat/completions", .body = DumpJson(body)};
+    if (!key.empty()) request.headers.push_back("Authorization: Bearer " + key);
+    return request;
+  }
+
+  absl::Status ReadEvent(std::string_view data) override {
+    if (data == "[DONE]") return absl::OkStatus();
+    const absl::StatusOr<Json> chunk = ParseJson(data);
+    if (!chunk.ok())
+      return absl::UnavailableError(
+          absl::StrCat("an event in the reply is ", chunk.status().message()));
+    if (const Json& error = Member(*chunk, "error"); !error.is_null()) {
+      return absl::UnavailableError(error.is_object() ? TextMember(error, "message")
+                                                      : DumpJson(error));
+    }
+    if (const Json& usage = Member(*chunk, "usage"); usage.is_object()) {
+      reply_.prompt_tokens = IntMember(usage, "prompt_tokens");
+      reply_.completion_tokens = IntMember(usage, "completion_tokens");
+    }
+    for (const Json& choice : Member(*chunk, "choices")) {
+      ReadDelta(Member(choice, "delta"));
+      if (std::string reason = TextMember(choice, "finish_reason"); !reason.empty())
+        finish_reason_ = std::move(reason);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Reply> Finish() override {
+    if (finish_reason_.empty()) return StreamCutShort();
+    if (refused_ || finish_reason_ == "content_filter") {
+      reply_.stop = Reply::Stop::kRefused;
+    } else if (finish_reason_ != "stop" && finish_reason_ != "tool_calls") {
+      reply_.stop = Reply::Stop::kCutOff;
+    }
+    if (reply_.stop != Reply::Stop::kFinished) calls_.clear();
+    Json& original = reply_.original = {
+        {"role", "assistant"},
+        {"content", reply_.text.empty() && !calls_.empty() ? Json() : Json(reply_.text)}};
+    if (reasoning_) original["reasoning_content"] = *reasoning_;
+    if (!reasoning_details_.empty()) original["reasoning_details"] = reasoning_details_;
+    for (auto& [index, call] : calls_) {
+      if (call.id.empty()) call.id = absl::StrCat("call_", index);
+      if (call.arguments.empty()) call.arguments = "{}";
+      original["tool_calls"].push_back(
+          {{"id", call.id},
+           {"type", "function"},
+           {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
+      reply_.calls.push_back(std::move(call));
+    }
+    return std::move(reply_);
+  }
+
+ private:
+  void ReadDelta(const Json& delta) {
+    reply_.text += TextMember(delta, "content");
+    refused_ |= !TextMember(delta, "refusal").empty();
+    if (Member(delta, "reasoning_content").is_string()) {
+      if (!reasoning_) reasoning_.emplace();
+      *reasoning_ += TextMember(delta, "reasoning_content");
+    }
+    for (const Json& detail : Member(delta, "reasoning_details"))
+      reasoning_details_.push_back(detail);
+    for (const Json& part : Member(delta, "tool_calls")) {
+      ToolCall& call = calls_[IntMember(part, "index")];
+      if (call.id.empty()) call.id = TextMember(part, "id");
+      if (call.name.empty()) call.name = TextMember(Member(part, "function"), "name");
+      call.arguments += TextMember(Member(part, "function"), "arguments");
+    }
+  }
+
+  Reply reply_;
+  std::map<int64_t, ToolCall> calls_;
+  std::optional<std::string> reasoning_;
+  Json reasoning_details_ = Json::array();
+  std::string finish_reason_;
+  bool refused_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Wire> MakeOpenAiWire() { return std::make_unique<OpenAiWire>(); }
+
+}  // namespace snodo

@@ -1,0 +1,56 @@
+// The only way out of a sandbox: an HTTP proxy on its loopback that connects to allowed hosts.
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+#include <sys/types.h>
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/base/cancellation.h"
+
+namespace snodo {
+
+// An entry is `host` (ports 80 and 443), `host:port`, or either with `*.` before a domain.
+bool IsHostAllowed(const std::vector<std::string>& entries, std::string_view host, int port);
+
+// Serves one command.
+class Proxy {
+ public:
+  static constexpr int kPort = 3128;
+
+  // `allowed_hosts` is called, from any thread, when a connection is asked for.
+  explicit Proxy(std::function<std::vector<std::string>()> allowed_hosts)
+      : allowed_hosts_(std::move(allowed_hosts)) {}
+  ~Proxy() { Stop(); }
+
+  // Listens inside the network namespace of process `pid`.
+  absl::Status Start(pid_t pid);
+  // Closes every connection.
+  void Stop();
+
+  // `host:port` of what was turned away.
+  std::set<std::string> refused() const;
+
+ private:
+  struct Connection {
+    std::thread thread;
+    std::atomic<bool> done = false;
+  };
+
+  void Accept(const Fd& listener);
+  void Serve(const Fd& client);
+
+  const std::function<std::vector<std::string>()> allowed_hosts_;
+  Cancellation stop_;
+  std::thread acceptor_;
+  mutable absl::Mutex mutex_;
+  std::set<std::string> refused_;
+};
+
+}  // namespace snodo

@@ -1,0 +1,66 @@
+// Runs untrusted commands. Nothing is visible, writable or reachable unless it is named here, and
+// every descendant dies with the command. There is no way to run a command unconfined.
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/base/cancellation.h"
+#include "snodo/v1/step.pb.h"
+#include "worker/sandbox/proxy.h"
+
+namespace snodo {
+
+// Mounts go directly under this folder.
+inline constexpr std::string_view kSandboxRoot = "/snodo";
+inline constexpr std::string_view kSandboxHome = "/snodo/home";
+
+struct Mount {
+  Path target;
+  // Read-only layers, topmost first. More than one, or any beside `writable`, needs overlays.
+  std::vector<Path> layers;
+  // Receives what the command writes. Empty: the mount is read-only.
+  Path writable;
+  // For an overlay: an empty folder on the same file system as `writable`.
+  Path work;
+};
+
+struct SandboxCommand {
+  // For /bin/sh.
+  std::string script;
+  std::string input;
+  Path directory = "/";
+  std::vector<Mount> mounts;
+  v1::SandboxSettings settings;
+  // Go before the caller's on PATH.
+  std::vector<std::string> program_folders;
+  absl::Duration timeout;
+  // Null: loopback only.
+  Proxy* proxy = nullptr;
+};
+
+// Thread-safe.
+class Sandbox {
+ public:
+  virtual ~Sandbox() = default;
+
+  // Why no command can run on this machine, with the remedy. OK if they can.
+  virtual const absl::Status& problem() const = 0;
+  virtual bool has_overlays() const = 0;
+
+  // A command that fails, or that a limit stops, is a result. An error means that it was not run,
+  // or was cancelled.
+  virtual absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
+                                             const Cancellation& cancellation) const = 0;
+};
+
+// Keeps its own files in `folder`. `private_paths` stay hidden even under a mounted folder.
+std::unique_ptr<Sandbox> MakeBubblewrapSandbox(const Path& folder, std::vector<Path> private_paths);
+
+// The value that `settings` gives a variable; empty if none.
+std::string SandboxVariable(const v1::SandboxSettings& settings, std::string_view name);
+
+}  // namespace snodo

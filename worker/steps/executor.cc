@@ -1,0 +1,97 @@
+#include "worker/steps/executor.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "worker/coders/coder.h"
+#include "worker/judges/judge.h"
+#include "worker/steps/test_integrity.h"
+
+namespace snodo {
+namespace {
+
+// Bases first, so that what follows them is a small download.
+std::vector<std::string> CommitsNeeded(const v1::Step& step) {
+  if (step.has_judge() && JudgeNeedsCode(step.judge()))
+    return {step.judge().base_commit(), step.judge().commit()};
+  if (step.has_code()) return {step.code().commit_template().parent(), step.code().start_commit()};
+  if (step.has_prepare()) return {step.prepare().base_commit()};
+  const v1::CheckWork& check = step.has_integrity() ? step.integrity().check() : step.check();
+  return {check.workspace().base_commit(), check.commit()};
+}
+
+}  // namespace
+
+absl::StatusOr<v1::CommandRun> Executor::Check(const v1::CheckWork& work, Repository& repository,
+                                               const std::string& commit, StepContext& context) {
+  while (!check_slots_.try_acquire_for(std::chrono::milliseconds(100))) {
+    if (context.cancellation.cancelled()) return absl::CancelledError();
+  }
+  const absl::Cleanup release = [this] { check_slots_.release(); };
+  ABSL_ASSIGN_OR_RETURN(Workspace workspace, workspaces_.Open(repository, work.workspace(), commit,
+                                                              context, work.commit()));
+  return workspace.Run(work.command(), work.spec(), absl::Seconds(work.timeout_seconds()));
+}
+
+absl::StatusOr<v1::CoderRun> Executor::Code(const v1::CodeWork& work, Repository& repository,
+                                            StepContext& context) {
+  if (work.token_id().empty())
+    return AsFault(v1::FAULT_KIND_INTERNAL,
+                   InvalidArgument("the coder's step has no validation token"));
+  ABSL_ASSIGN_OR_RETURN(Workspace workspace, workspaces_.Open(repository, work.workspace(),
+                                                              work.start_commit(), context));
+  v1::CoderRun run;
+  ABSL_ASSIGN_OR_RETURN(*run.mutable_report(), RunCoder(work, workspace, context));
+  ABSL_ASSIGN_OR_RETURN(const std::string tree, workspace.Snapshot());
+  ABSL_ASSIGN_OR_RETURN(const CommitInfo base,
+                        repository.ReadCommit(work.commit_template().parent()));
+  if (tree == base.tree) return run;
+  ABSL_ASSIGN_OR_RETURN(*run.mutable_commit(),
+                        repository.WriteCommit(tree, work.commit_template()));
+  ABSL_RETURN_IF_ERROR(code_.Upload(context.project_id, repository, run.commit(), base.id));
+  return run;
+}
+
+absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepContext& context) {
+  ABSL_ASSIGN_OR_RETURN(Repository repository, code_.Open(step.project_id(), CommitsNeeded(step)));
+  v1::StepResult result;
+  switch (step.work_case()) {
+    case v1::Step::kJudge: {
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_verdict(), Judge(step.judge(), repository, context));
+      return result;
+    }
+    case v1::Step::kCheck: {
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_command(),
+                            Check(step.check(), repository, step.check().commit(), context));
+      return result;
+    }
+    case v1::Step::kIntegrity: {
+      const TestRunner run_tests = [&](const std::string& commit) {
+        return Check(step.integrity().check(), repository, commit, context);
+      };
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_integrity(),
+                            CheckTestIntegrity(step.integrity(), repository, run_tests));
+      return result;
+    }
+    case v1::Step::kCode: {
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_coder(), Code(step.code(), repository, context));
+      return result;
+    }
+    case v1::Step::kRewrite: {
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_rewritten_spec(), RewriteSpec(step.rewrite(), context));
+      return result;
+    }
+    case v1::Step::kClassify: {
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_classification(), Classify(step.classify(), context));
+      return result;
+    }
+    case v1::Step::kPrepare:
+      ABSL_RETURN_IF_ERROR(
+          workspaces_.Prepare(repository, step.prepare(), step.prepare().base_commit(), context)
+              .status());
+      return result;
+    default:
+      return InvalidArgument("this worker does not know that kind of step; upgrade it");
+  }
+}
+
+}  // namespace snodo

@@ -1,0 +1,134 @@
+#include "worker/workspace/snapshot.h"
+
+#include <map>
+
+#include "common/base/limits.h"
+#include "common/base/text.h"
+#include "common/protocol/paths.h"
+
+namespace snodo {
+namespace {
+
+class Snapshotter {
+ public:
+  Snapshotter(Repository& repository, const Repository& rules, const SnapshotSource& source)
+      : repository_(repository), rules_(rules), source_(source) {}
+
+  // The tree for the folder `path` of the top layer, whose tree was `before`.
+  absl::StatusOr<std::string> Fold(const std::string& path, const std::string& before,
+                                   bool complete, size_t depth) {
+    if (depth > limits::kNesting)
+      return OverLimit("folders are nested more than ", limits::kNesting, " deep");
+    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(Real(path)));
+    ABSL_RETURN_IF_ERROR(CopyIgnoreRules(path));
+    std::vector<TreeEntry> updates;
+    for (const std::string& name : names) {
+      if (IsReservedName(name)) continue;
+      ABSL_ASSIGN_OR_RETURN(const TreeEntry old, repository_.Find(before, name));
+      ABSL_ASSIGN_OR_RETURN(TreeEntry entry, Read(JoinPath(path, name), old, complete, depth));
+      entry.name = name;
+      if (!entry.SameAs(old)) updates.push_back(std::move(entry));
+    }
+    if (complete) {
+      ABSL_ASSIGN_OR_RETURN(const std::vector<TreeEntry> olds, repository_.ReadTree(before));
+      for (const TreeEntry& old : olds) {
+        if (!std::ranges::binary_search(names, old.name)) updates.push_back({.name = old.name});
+      }
+    }
+    return repository_.UpdateTree(before, updates);
+  }
+
+ private:
+  Path Real(const std::string& path) const { return source_.layers.folders()[0] / path; }
+
+  absl::StatusOr<TreeEntry> Read(const std::string& path, const TreeEntry& old, bool complete,
+                                 size_t depth) {
+    struct stat file{};
+    if (lstat(Real(path).c_str(), &file) != 0) return FileError("read", path);
+    const bool folder = S_ISDIR(file.st_mode);
+    if (!folder && !S_ISREG(file.st_mode) && !S_ISLNK(file.st_mode)) return TreeEntry{};
+    if (folder && old.is_submodule()) return old;
+    if (!old.exists() || old.is_tree() != folder) {
+      ABSL_ASSIGN_OR_RETURN(const bool left_out, IsLeftOut(path, folder));
+      if (left_out) return TreeEntry{};
+    }
+    if (folder) {
+      ABSL_ASSIGN_OR_RETURN(std::string tree,
+                            Fold(path, old.is_tree() ? old.id : std::string(kEmptyTree),
+                                 complete || IsOpaque(Real(path)), depth + 1));
+      return tree == kEmptyTree ? TreeEntry{} : TreeEntry{"", GIT_FILEMODE_TREE, std::move(tree)};
+    }
+    return ReadBlob(path, file, old);
+  }
+
+  absl::StatusOr<TreeEntry> ReadBlob(const std::string& path, const struct stat& file,
+                                     const TreeEntry& old) {
+    TreeEntry entry{.mode = S_ISLNK(file.st_mode)           ? GIT_FILEMODE_LINK
+                            : (file.st_mode & S_IXUSR) != 0 ? GIT_FILEMODE_BLOB_EXECUTABLE
+                                                            : GIT_FILEMODE_BLOB};
+    const auto size = static_cast<size_t>(file.st_size);
+    if (git_oid id; old.is_blob() && !entry.is_link() &&
+                    git_odb_hashfile(&id, Real(path).c_str(), GIT_OBJECT_BLOB) == 0 &&
+                    ToHex(id) == old.id) {
+      entry.id = old.id;
+      return entry;
+    }
+    bytes_ += size;
+    if (++files_ > limits::kChangedFiles || size > limits::kChangedFileBytes ||
+        bytes_ > limits::kChangeBytes) {
+      return OverLimit("at ", PrintablePath(path), " the change is over the limit of ",
+                       limits::kChangedFiles, " files, ", limits::kChangedFileBytes,
+                       " bytes a file or ", limits::kChangeBytes,
+                       " bytes in all; add generated files to .gitignore");
+    }
+    std::error_code ignored;
+    ABSL_ASSIGN_OR_RETURN(const std::string contents,
+                          entry.is_link() ? absl::StatusOr<std::string>(
+                                                std::filesystem::read_symlink(Real(path), ignored))
+                                          : ReadFile(Real(path), limits::kChangedFileBytes));
+    if (!old.exists() && !source_.prepared.empty() &&
+        Layers({source_.prepared}).Read(path, size).value_or("-" + contents) == contents) {
+      return TreeEntry{};
+    }
+    ABSL_ASSIGN_OR_RETURN(entry.id, repository_.WriteBlob(contents));
+    return entry;
+  }
+
+  absl::StatusOr<bool> IsLeftOut(const std::string& path, bool folder) const {
+    if (IsGovernancePath(path)) return false;
+    const Path name = Path(path).filename();
+    if ((name == "node_modules" || name == ".venv") && !source_.prepared.empty() &&
+        IsFolder(source_.prepared / path))
+      return true;
+    int ignored = 0;
+    ABSL_RETURN_IF_ERROR(GitStatus(
+        git_ignore_path_is_ignored(&ignored, rules_.get(), (folder ? path + "/" : path).c_str())));
+    return ignored != 0;
+  }
+
+  // libgit2 reads ignore rules from a working folder, so it is given one that holds only those.
+  absl::Status CopyIgnoreRules(const std::string& folder) const {
+    const std::string path = JoinPath(folder, ".gitignore");
+    const absl::StatusOr<std::string> rules = source_.layers.Read(path, limits::kMiB);
+    if (!rules.ok()) return absl::OkStatus();
+    ABSL_RETURN_IF_ERROR(MakeFolders(source_.scratch / folder));
+    return WriteFile(source_.scratch / path, *rules);
+  }
+
+  Repository& repository_;
+  const Repository& rules_;
+  const SnapshotSource& source_;
+  size_t files_ = 0;
+  size_t bytes_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::string> SnapshotTree(Repository& repository, const SnapshotSource& source) {
+  ABSL_ASSIGN_OR_RETURN(const Repository rules, Repository::Open(repository.path()));
+  ABSL_RETURN_IF_ERROR(GitStatus(
+      git_repository_set_workdir(rules.get(), source.scratch.c_str(), /*update_gitlink=*/0)));
+  return Snapshotter(repository, rules, source).Fold("", source.base_tree, source.complete, 0);
+}
+
+}  // namespace snodo

@@ -1,0 +1,70 @@
+// A commit's files, private to one step, in which commands can run.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "worker/context/step_context.h"
+#include "worker/sandbox/sandbox.h"
+#include "worker/workspace/checkouts.h"
+#include "worker/workspace/layers.h"
+
+namespace snodo {
+
+inline constexpr std::string_view kSandboxWorkspace = "/snodo/workspace";
+
+// What a preparation command left, to lie read-only under later workspaces.
+struct PreparedLayers {
+  Path files;
+  Path home;
+};
+
+// Not thread-safe.
+class Workspace {
+ public:
+  struct Source {
+    const Sandbox& sandbox;
+    CheckoutPool& checkouts;
+    Repository& repository;
+    const v1::WorkspaceSettings& settings;
+    std::string commit;
+    // May be null.
+    std::shared_ptr<const PreparedLayers> prepared;
+  };
+  // What `source` and `context` refer to must outlive the workspace.
+  static absl::StatusOr<Workspace> Open(Source source, StepContext& context);
+
+  // Runs in the project's folder.
+  absl::StatusOr<v1::CommandRun> Run(const std::string& script, const std::string& input,
+                                     absl::Duration timeout, Proxy* proxy = nullptr);
+
+  const Layers& files() const { return layers_; }
+  // The same, for a caller that is about to change them.
+  const Layers& mutable_files();
+
+  // The tree that the files now make.
+  absl::StatusOr<std::string> Snapshot();
+  // Makes the files those of `tree`. Ignored files stay.
+  absl::Status Restore(const std::string& tree);
+
+  Repository& repository() const { return source_.repository; }
+  // Where what was written here, and in HOME, has gone.
+  PreparedLayers written() const { return {folder_ / "files", folder_ / "home"}; }
+
+ private:
+  Workspace(Source source, StepContext& context) : source_(std::move(source)), context_(context) {}
+  absl::Status Lay();
+  absl::Status WriteHead();
+
+  Source source_;
+  StepContext& context_;
+  Path folder_;
+  std::string base_tree_;
+  std::shared_ptr<const Path> checkout_;
+  Layers layers_{{}};
+  std::vector<Mount> mounts_;
+  std::optional<std::string> snapshot_;
+};
+
+}  // namespace snodo
