@@ -1,0 +1,40 @@
+// The commands. Each is defined in the file of its name, and holds no rule of governance: it asks
+// the controller, and shows the answer.
+#pragma once
+
+#include "cli/shell/command.h"
+
+namespace snodo {
+
+Command AgentCommand();
+Command AuditCommand();
+Command AuthorizeCommand();
+Command CacheCommand();
+Command ConfigCommand();
+Command DownCommand();
+Command InitCommand();
+Command JobCommand();
+Command LogsCommand();
+Command MetaCommand();
+Command ModeCommand();
+Command ProtocolCommand();
+Command RunCommand();
+Command RunsCommand();
+Command SessionCommand();
+Command StatusCommand();
+Command TaskCommand();
+
+// Subcommands of `task`.
+Command TaskReportCommand();
+Command TaskShowCommand();
+
+// `snodo` itself, with all the others under it.
+const Command& RootCommand();
+
+inline constexpr Option::Kind kFlag = Option::Kind::kFlag;
+inline constexpr Option::Kind kText = Option::Kind::kText;
+inline constexpr Option::Kind kNumber = Option::Kind::kNumber;
+inline constexpr Option::Kind kArgument = Option::Kind::kArgument;
+inline constexpr Option::Kind kRequired = Option::Kind::kRequiredArgument;
+
+}  // namespace snodo

@@ -1,0 +1,89 @@
+#include <absl/strings/ascii.h>
+
+#include <iostream>
+
+#include "cli/commands/commands.h"
+#include "cli/flow/open_project.h"
+#include "common/base/text.h"
+#include "common/config/providers.h"
+
+namespace snodo {
+namespace {
+
+Outcome Show(const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
+  Json settings = Json::object();
+  std::string text = "# " + UserConfigPath().native();
+  for (const std::string& key : config.Keys()) {
+    ABSL_ASSIGN_OR_RETURN(const Json value, config.Show(key));
+    settings[key] = value;
+    absl::StrAppend(&text, "\n", key, ": ",
+                    value.is_string() ? value.get<std::string>() : DumpJson(value),
+                    config.Has(key) ? "" : "  # default");
+  }
+  return args.Show({{"path", UserConfigPath().native()}, {"settings", settings}}, text);
+}
+
+// Reads the value back from the file, masked if it is a secret.
+Outcome ShowOne(const Args& args, const std::string& key, const std::string& before_value) {
+  ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
+  ABSL_ASSIGN_OR_RETURN(const Json value, config.Show(key));
+  return args.Show({{"key", key}, {"value", value}},
+                   before_value + (value.is_string() ? value.get<std::string>() : DumpJson(value)));
+}
+
+Outcome Set(const Args& args, const std::string& key, const std::string& value) {
+  ABSL_RETURN_IF_ERROR(Config::Change(UserConfigPath(), key, value));
+  return ShowOne(args, key, key + " = ");
+}
+
+std::string KeySetting(const Args& args) {
+  const std::string typed = args.Text("PROVIDER");
+  const std::string lower = absl::AsciiStrToLower(typed);
+  return absl::StrCat("providers.",
+                      lower == "gemini"          ? "google"
+                      : IsBuiltInProvider(lower) ? lower
+                                                 : typed,
+                      ".api_key");
+}
+
+Outcome Add(const Args& args) {
+  std::string key = args.Text("KEY");
+  if (key == "-") std::getline(std::cin, key);
+  if (CleanText(key).empty()) return UsageError("the key is empty");
+  return Set(args, KeySetting(args), CleanText(key));
+}
+
+Outcome Remove(const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
+  const std::string setting = KeySetting(args);
+  if (!config.Has(setting)) return NotFound("no key is stored for `", args.Text("PROVIDER"), "`");
+  ABSL_RETURN_IF_ERROR(Config::Change(UserConfigPath(), setting, std::nullopt));
+  return args.Show({{"key", setting}}, "Removed " + setting);
+}
+
+}  // namespace
+
+Command ConfigCommand() {
+  const Option provider{"PROVIDER", kRequired, "Such as anthropic or openai"};
+  const Option key{"KEY", kRequired, "A dotted key, such as llm.coder.model"};
+  return {.name = "config",
+          .help = "Your models, keys and sandbox settings",
+          .subcommands = {
+              {"show", "Print every setting, with secrets masked", {}, Show},
+              {"add",
+               "Store a provider's API key",
+               {provider, {"KEY", kRequired, "The key, or - to read it from standard input"}},
+               Add},
+              {"remove", "Forget a provider's API key", {provider}, Remove},
+              {"get",
+               "Print one setting",
+               {key},
+               [](const Args& args) { return ShowOne(args, args.Text("KEY"), ""); }},
+              {"set",
+               "Change one setting",
+               {key, {"VALUE", kRequired, "For a list, its entries with commas between"}},
+               [](const Args& args) { return Set(args, args.Text("KEY"), args.Text("VALUE")); }}}};
+}
+
+}  // namespace snodo

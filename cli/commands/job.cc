@@ -1,0 +1,92 @@
+#include <absl/time/clock.h>
+
+#include "cli/commands/commands.h"
+#include "cli/flow/follow.h"
+#include "cli/flow/views.h"
+#include "cli/shell/terminal.h"
+#include "common/base/text.h"
+#include "common/protocol/words.h"
+#include "common/task/task.h"
+
+namespace snodo {
+namespace {
+
+int ShowJob(const v1::Job& job, const Args& args, int exit_code = 0) {
+  Json fields = JobJson(job);
+  if (exit_code != 0) fields["error"] = job.outcome();
+  return args.Show(fields,
+                   absl::StrCat("Job:      ", job.id(), "\nTask:     ", job.task_id(), ": ",
+                                job.title(), "\nStatus:   ", Word(job.status()),
+                                "\nElapsed:  ", absl::FormatDuration(Elapsed(job)),
+                                job.outcome().empty() ? "" : "\nOutcome:  " + job.outcome()),
+                   exit_code);
+}
+
+Outcome List(const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  Json jobs = Json::array();
+  std::vector<std::vector<std::string>> rows = {{"JOB", "STATUS", "STARTED", "TASK", "SPEC"}};
+  ABSL_RETURN_IF_ERROR(ForEachJob(open, [&](const v1::Job& job) {
+    jobs.push_back(JobJson(job));
+    rows.push_back({job.id(), Word(job.status()), LocalTime(FromProto(job.start_time())),
+                    job.task_id(), FirstLine(job.title(), 50)});
+    return !IsFull(args, jobs.size());
+  }));
+  return args.Show({{"jobs", jobs}}, Table(rows, "No jobs yet."));
+}
+
+Outcome Status(const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
+  return ShowJob(FindJob(task, args.Text("ID")), args);
+}
+
+Outcome Wait(const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  ABSL_ASSIGN_OR_RETURN(absl::StatusOr<v1::Task> task, open.GetTask(args.Text("ID")));
+  const std::string job_id = FindJob(*task, args.Text("ID")).id();
+  const auto is_running = [&](const v1::Task& now) { return !FindJob(now, job_id).has_end_time(); };
+  if (is_running(*task)) {
+    task = WatchTask(open.client, task->id(),
+                     {.on_task = is_running,
+                      .deadline = args.Has("--timeout")
+                                      ? absl::Now() + absl::Seconds(args.Number("--timeout", 0))
+                                      : absl::InfiniteFuture()});
+  }
+  if (absl::IsCancelled(task.status())) return kInterruptedCode;
+  if (absl::IsDeadlineExceeded(task.status()))
+    return absl::DeadlineExceededError(job_id + " is still running; it goes on");
+  ABSL_RETURN_IF_ERROR(task.status());
+  // So that a script finds the branch there, even if the job's own follower is a moment behind.
+  if (const absl::Status settled = SettleTaskBranch(open, *task); !settled.ok())
+    PrintError(absl::StrCat("Warning: ", settled.message()));
+  const v1::Job& job = FindJob(*task, job_id);
+  return ShowJob(job, args, ExitCodeOf(job));
+}
+
+Outcome Cancel(const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
+  auto request = RequestFor<v1::CancelTaskRequest>(task);
+  request.set_job_id(FindJob(task, args.Text("ID")).id());
+  ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::CancelTask, request));
+  return ShowJob(FindJob(response.task(), request.job_id()), args);
+}
+
+}  // namespace
+
+Command JobCommand() {
+  const Option id{"ID", kRequired, "A job, or a task for its latest job"};
+  return {.name = "job",
+          .help = "Jobs: each run of a task, from a command until the task comes to rest",
+          .subcommands = {{"list", "List this project's jobs, newest first", {LimitOption()}, List},
+                          {"status", "Show one", {id}, Status},
+                          LogsCommand(),
+                          {"wait",
+                           "Wait for one to end, and exit with its code",
+                           {id, {"--timeout,-t", kNumber, "Give up after N seconds"}},
+                           Wait},
+                          {"cancel", "Stop one, with its model calls and commands", {id}, Cancel}}};
+}
+
+}  // namespace snodo

@@ -1,0 +1,19 @@
+// Gathers what a task needs from its caller: configuration, keys, toolchains and code.
+#pragma once
+
+#include "cli/flow/open_project.h"
+#include "common/config/run_settings.h"
+
+namespace snodo {
+
+// Fails if a key that the run needs is missing.
+absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::RunSettings& settings,
+                            v1::Credentials& credentials);
+
+// Also uploads the tip of the current branch.
+absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunRequest& run);
+
+// The task's own choices, for a command that takes it further.
+RunRequest Continuing(const v1::Task& task, const v1::Rules& rules);
+
+}  // namespace snodo

@@ -1,0 +1,135 @@
+#include "cli/flow/views.h"
+
+#include <absl/time/clock.h>
+
+#include "common/base/text.h"
+#include "common/protocol/words.h"
+#include "common/task/task.h"
+
+namespace snodo {
+namespace {
+
+constexpr int kDefaultLimit = 50;
+
+Json TokensJson(const v1::Usage& usage) {
+  const bool unknown = usage.calls() > 0 && usage.unmeasured_calls() == usage.calls();
+  return {{"calls", usage.calls()},
+          {"prompt_tokens", unknown ? Json() : Json(usage.prompt_tokens())},
+          {"completion_tokens", unknown ? Json() : Json(usage.completion_tokens())},
+          {"unmeasured_calls", usage.unmeasured_calls()}};
+}
+
+}  // namespace
+
+Json TimeJson(const google::protobuf::Timestamp& time) {
+  return time.seconds() == 0
+             ? Json()
+             : Json(absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", FromProto(time), absl::UTCTimeZone()));
+}
+
+const v1::Job& FindJob(const v1::Task& task, std::string_view id) {
+  const auto found = std::ranges::find_if(
+      task.jobs(), [&](const v1::Job& job) { return job.id().starts_with(id); });
+  return found == task.jobs().end() ? *task.jobs().rbegin() : *found;
+}
+
+absl::Duration Elapsed(const v1::Job& job) {
+  return absl::Trunc(
+      (job.has_end_time() ? FromProto(job.end_time()) : absl::Now()) - FromProto(job.start_time()),
+      absl::Milliseconds(1));
+}
+
+Json JobJson(const v1::Job& job) {
+  UsageTotals usage;
+  usage.Add(job);
+  return {{"job_id", job.id()},
+          {"task_id", job.task_id()},
+          {"title", job.title()},
+          {"status", Word(job.status())},
+          {"outcome", TextOrNull(job.outcome())},
+          {"started_at", TimeJson(job.start_time())},
+          {"ended_at", TimeJson(job.end_time())},
+          {"elapsed_seconds", absl::ToDoubleSeconds(Elapsed(job))},
+          {"usage", usage.ToJson()}};
+}
+
+void UsageTotals::Add(const v1::Job& job) {
+  for (const v1::Usage& usage : job.usage()) AddUsage(usage, entries_);
+}
+
+v1::Usage UsageTotals::Sum(std::string_view role) const {
+  google::protobuf::RepeatedPtrField<v1::Usage> sum;
+  sum.Add();
+  for (v1::Usage entry : entries_) {
+    if (!role.empty() && entry.role() != role) continue;
+    entry.clear_role();
+    entry.clear_model();
+    AddUsage(entry, sum);
+  }
+  return sum[0];
+}
+
+Json UsageTotals::ToJson() const {
+  Json json = TokensJson(Sum());
+  json["cost"] = entries_.empty() ? Json(0) : Json();
+  json["by_role"] = Json::object();
+  for (const v1::Usage& entry : entries_)
+    json["by_role"][entry.role()] = TokensJson(Sum(entry.role()));
+  return json;
+}
+
+std::string UsageTotals::Tokens() const {
+  const v1::Usage sum = Sum();
+  return absl::StrCat(
+      sum.prompt_tokens(), " in, ", sum.completion_tokens(), " out",
+      sum.unmeasured_calls() > 0
+          ? absl::StrCat(" (and ", Count(sum.unmeasured_calls(), "call"), " not measured)")
+          : "");
+}
+
+std::string UsageTotals::Cost() const {
+  return entries_.empty()
+             ? "none"
+             : absl::StrCat("partial (", Count(Sum().calls(), "call"), " with no price)");
+}
+
+absl::StatusOr<v1::GetTaskDiffResponse> FetchDiff(const Client& client, const v1::Task& task,
+                                                  int max_lines) {
+  v1::GetTaskDiffRequest request;
+  request.set_task_id(task.id());
+  request.set_max_lines(max_lines);
+  ABSL_ASSIGN_OR_RETURN(v1::GetTaskDiffResponse diff, client.Call(&TaskStub::GetTaskDiff, request));
+  if (diff.omitted_lines() > 0) {
+    absl::StrAppend(diff.mutable_diff(), "[", Count(diff.omitted_lines(), "more line"),
+                    ": snodo task show ", task.id(), " --diff --max-diff-lines 0]\n");
+  }
+  return diff;
+}
+
+absl::Status ForEachTask(const ConnectedProject& open, v1::ListTasksRequest request,
+                         const std::function<bool(const v1::Task&)>& visit) {
+  request.set_project_id(open.project.id);
+  return open.client.ForEachPage(
+      &TaskStub::ListTasks, std::move(request),
+      [&](const v1::ListTasksResponse& page) { return std::ranges::all_of(page.tasks(), visit); });
+}
+
+absl::Status ForEachJob(const ConnectedProject& open,
+                        const std::function<bool(const v1::Job&)>& visit) {
+  v1::ListJobsRequest request;
+  request.set_project_id(open.project.id);
+  return open.client.ForEachPage(
+      &TaskStub::ListJobs, request,
+      [&](const v1::ListJobsResponse& page) { return std::ranges::all_of(page.jobs(), visit); });
+}
+
+Option LimitOption() {
+  return {"--limit", Option::Kind::kNumber, "Show the newest N (default 50; 0 for all)"};
+}
+
+bool IsFull(const Args& args, size_t shown) {
+  const size_t limit = args.Number("--limit", kDefaultLimit);
+  return limit > 0 && shown >= limit;
+}
+
+}  // namespace snodo

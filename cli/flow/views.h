@@ -1,0 +1,51 @@
+// Tasks and jobs as several commands show them.
+#pragma once
+
+#include <string>
+
+#include "cli/flow/open_project.h"
+#include "cli/shell/command.h"
+
+namespace snodo {
+
+// RFC 3339 in UTC; null if it is not set.
+Json TimeJson(const google::protobuf::Timestamp& time);
+
+// `id` is the job's, or its first digits. A task's id gives its latest job.
+const v1::Job& FindJob(const v1::Task& task, std::string_view id);
+
+// So far, if it is still running.
+absl::Duration Elapsed(const v1::Job& job);
+Json JobJson(const v1::Job& job);
+
+// Model use, summed over jobs. Snodo holds no prices, so the cost of any call is unknown, never 0.
+class UsageTotals {
+ public:
+  void Add(const v1::Job& job);
+
+  Json ToJson() const;
+  std::string Tokens() const;
+  std::string Cost() const;
+  const google::protobuf::RepeatedPtrField<v1::Usage>& entries() const { return entries_; }
+
+ private:
+  v1::Usage Sum(std::string_view role = "") const;
+
+  google::protobuf::RepeatedPtrField<v1::Usage> entries_;
+};
+
+// The task's change, with a last line that says how to see what was cut.
+absl::StatusOr<v1::GetTaskDiffResponse> FetchDiff(const Client& client, const v1::Task& task,
+                                                  int max_lines);
+
+// Newest first, until `visit` returns false.
+absl::Status ForEachTask(const ConnectedProject& open, v1::ListTasksRequest request,
+                         const std::function<bool(const v1::Task&)>& visit);
+absl::Status ForEachJob(const ConnectedProject& open,
+                        const std::function<bool(const v1::Job&)>& visit);
+
+// `--limit`, and whether a list of `shown` rows has reached it.
+Option LimitOption();
+bool IsFull(const Args& args, size_t shown);
+
+}  // namespace snodo

@@ -1,0 +1,20 @@
+// Reaches the controller: the one that SNODO_SERVER names, or else the private local stack.
+#pragma once
+
+#include "common/client/client.h"
+
+namespace snodo {
+
+// Starts the local stack if it is needed and not running, now or during any later call.
+absl::StatusOr<Client> Connect();
+
+// Returns whether it was running.
+absl::StatusOr<bool> StopLocalStack();
+
+// Starts another `snodo` that outlives this one and has no terminal.
+absl::Status StartDetached(std::vector<std::string> arguments, const Path& directory);
+
+// The hidden command that runs the supervisor.
+inline constexpr const char* kSupervisorCommand = "supervise-local-stack";
+
+}  // namespace snodo

@@ -1,0 +1,10 @@
+// snodo: the command line.
+#include <csignal>
+
+#include "cli/commands/commands.h"
+
+int main(int argc, char** argv) {
+  // If our parent ignored this, we could not learn how git ended.
+  signal(SIGCHLD, SIG_DFL);
+  return snodo::RunCommandLine(snodo::RootCommand(), argc, argv);
+}

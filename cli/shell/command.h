@@ -1,0 +1,66 @@
+// How commands declare themselves. The parser, the help and shell completion all read these.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/json.h"
+
+namespace snodo {
+
+struct Option {
+  enum class Kind { kFlag, kText, kNumber, kArgument, kRequiredArgument };
+
+  // `--long,-s` for an option, `NAME` for an argument. Args finds it by the first of these.
+  std::string names;
+  Kind kind = Kind::kFlag;
+  std::string help;
+  // In any letter case.
+  std::vector<std::string> choices;
+};
+
+class Args {
+ public:
+  Args(std::map<std::string, std::string> values, std::string schema)
+      : values_(std::move(values)), schema_(std::move(schema)) {}
+
+  bool Has(const std::string& name) const { return values_.contains(name); }
+  std::string Text(const std::string& name, const std::string& fallback = "") const;
+  int Number(const std::string& name, int fallback) const;
+  bool json() const { return Has("--json"); }
+
+  // Prints the one object that `--json` asks for, or without that flag `text`. Returns `exit_code`.
+  int Show(const Json& fields, const std::string& text, int exit_code = 0) const;
+
+ private:
+  std::map<std::string, std::string> values_;
+  std::string schema_;
+};
+
+// An exit code, or an error to print.
+using Outcome = absl::StatusOr<int>;
+
+struct Command {
+  std::string name;
+  // Empty hides it.
+  std::string help;
+  std::vector<Option> options;
+  // Unset for a group.
+  std::function<Outcome(const Args&)> run;
+  std::vector<Command> subcommands;
+  // The middle of `snodo.<schema>.v1`. By default the command's words, joined by dots.
+  std::string schema;
+  int failure_code = 1;
+};
+
+// An error that ends the program with code 2.
+absl::Status UsageError(std::string_view message);
+
+// Parses the command line, runs the command, and returns the exit code. Every command gets
+// `--json` and `--verbose`.
+int RunCommandLine(const Command& root, int argc, const char* const* argv);
+
+}  // namespace snodo

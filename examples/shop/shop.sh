@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+# Prices, in cents.
+
+with_tax() { echo $(($1 * 120 / 100)); }
