@@ -1,0 +1,206 @@
+// Times whole tasks against baselines measured in the same run. docs/performance.md gives the
+// method. Arguments choose rows by number.
+#include <absl/strings/str_format.h>
+#include <absl/time/clock.h>
+
+#include <atomic>
+#include <iostream>
+#include <pqxx/pqxx>
+#include <thread>
+
+#include "common/base/text.h"
+#include "tests/support/user_project.h"
+
+namespace snodo::test {
+namespace {
+
+constexpr absl::Duration kModelDelay = absl::Milliseconds(500);
+
+double Milliseconds(const std::function<void()>& work) {
+  const absl::Time start = absl::Now();
+  work();
+  return absl::ToDoubleMilliseconds(absl::Now() - start);
+}
+
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+struct Row {
+  double ours;
+  double baseline;
+};
+
+// A repository under a template, whose coder writes one new file for each task.
+class Scene {
+ public:
+  Scene(const std::string& name, int file_count, absl::Duration delay) {
+    Files files;
+    for (int i = 0; i < file_count; ++i)
+      files[absl::StrCat("src/", i / 100, "/file", i, ".txt")] = absl::StrCat("File ", i, "\n");
+    project_.Init(name, files, "true");
+    project_.UseModels(models_);
+    plain_.Commit(files);
+    models_.Script([this, delay](const ModelCall& call) {
+      absl::SleepFor(delay);
+      return CoderDoes(
+          {WriteFileAnswer(absl::StrCat("src/0/new", ++files_written_, ".txt"), "New\n")})(call);
+    });
+    sync();
+  }
+
+  void RunTask() {
+    const Ran ran = project_.Snodo({"run", absl::StrCat("Add file ", ++tasks_)});
+    if (ran.code != 0) throw std::runtime_error(ran.all());
+  }
+
+  // The same change with no governance.
+  void RunPlainGit() {
+    const Path tree = machine_.root() / "worktree";
+    plain_.Git({"worktree", "add", "--quiet", "-b", "change", tree});
+    WriteFiles(tree, {{absl::StrCat("src/0/new", ++files_written_, ".txt"), "New\n"}});
+    plain_.Git({"-C", tree, "add", "--all"});
+    plain_.Git({"-C", tree, "commit", "--quiet", "--message", "Add a file"});
+    machine_.Run({"true"}, tree);
+    plain_.Git({"merge", "--quiet", "--ff-only", "change"});
+    plain_.Git({"worktree", "remove", tree});
+    plain_.Git({"branch", "--quiet", "--delete", "change"});
+  }
+
+  // The median of `count` runs after one to warm up. What earlier work wrote is flushed first.
+  double Time(void (Scene::*work)(), int count) {
+    (this->*work)();
+    sync();
+    std::vector<double> times(count);
+    for (double& time : times) time = Milliseconds([&] { (this->*work)(); });
+    return Median(times);
+  }
+
+ private:
+  std::atomic<int> files_written_ = 0;
+  std::atomic<int> tasks_ = 0;
+  ModelServer models_;
+  Machine machine_;
+  UserProject project_{machine_};
+  UserProject plain_{machine_, "plain"};
+};
+
+Row WholeTask(int file_count, int runs) {
+  Scene scene("solo", file_count, absl::ZeroDuration());
+  return {scene.Time(&Scene::RunTask, runs), scene.Time(&Scene::RunPlainGit, runs)};
+}
+
+// The judges before, the coder's edit, its last word, and `acceptance`.
+Row SlowModel() {
+  return {Scene("solo", 3, kModelDelay).Time(&Scene::RunTask, 5),
+          4 * absl::ToDoubleMilliseconds(kModelDelay)};
+}
+
+Row Throughput() {
+  constexpr int kInFlight = 128;
+  constexpr int kTasks = 4 * kInFlight;
+  Scene scene("team", 3, kModelDelay);
+  const double plain = scene.Time(&Scene::RunPlainGit, 21);
+  scene.RunTask();
+  std::atomic<int> started = 0;
+  const double elapsed = Milliseconds([&] {
+    std::vector<std::jthread> callers(kInFlight);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] {
+        while (++started <= kTasks) scene.RunTask();
+      });
+    }
+  });
+  return {kTasks * 1000 / elapsed, 1000 / plain};
+}
+
+// From the statement that queues a step, as the store does it, until a worker's stream has it.
+Row Dispatch() {
+  constexpr int kRuns = 300;
+  const Machine machine;
+  machine.StartStack();
+  const Client client = machine.Connect();
+  pqxx::connection database(machine.DatabaseAddress());
+  pqxx::nontransaction sql(database);
+  sql.exec("CREATE TABLE baseline (n integer)");
+  const auto queue = [&] {
+    sql.exec(
+        "WITH done AS (DELETE FROM steps) INSERT INTO steps (id, task_id, labels, body) "
+        "VALUES (gen_random_uuid(), 'task', '{bench}', ''); NOTIFY snodo, 'steps'");
+  };
+  v1::AttendRequest hello;
+  hello.set_worker("bench");
+  hello.set_slots(1);
+  hello.add_labels("bench");
+  std::vector<double> ours;
+  std::optional<absl::Time> queued;
+  client
+      .Read(&WorkerStub::Attend, hello,
+            [&](const v1::AttendResponse& news) {
+              if (queued && news.assignments().empty()) return absl::OkStatus();
+              if (queued) ours.push_back(absl::ToDoubleMilliseconds(absl::Now() - *queued));
+              absl::SleepFor(absl::Milliseconds(2));
+              queued = absl::Now();
+              queue();
+              return ours.size() < kRuns ? absl::OkStatus() : absl::CancelledError();
+            })
+      .IgnoreError();
+
+  // A call that the controller refuses without touching the database.
+  v1::ListTasksRequest refused;
+  refused.set_page_token("none");
+  std::vector<double> baseline(kRuns);
+  for (double& time : baseline) {
+    absl::SleepFor(absl::Milliseconds(2));
+    time = Milliseconds([&] {
+      sql.exec("INSERT INTO baseline VALUES (1)");
+      client.Call(&TaskStub::ListTasks, refused).IgnoreError();
+    });
+  }
+  return {Median(ours), Median(baseline)};
+}
+
+struct Benchmark {
+  std::string number;
+  std::string work;
+  std::string baseline;
+  // For a rate, the least ratio wanted; for a time, the greatest.
+  double target;
+  std::function<Row()> measure;
+  bool is_rate = false;
+};
+
+}  // namespace
+}  // namespace snodo::test
+
+int main(int argc, char** argv) {
+  namespace test = snodo::test;
+  const std::vector<test::Benchmark> benchmarks = {
+      {"1", "A task to landed, 3 files", "plain git", 3, [] { return test::WholeTask(3, 31); }},
+      {"2", "A task to landed, 20,000 files", "plain git", 0.15,
+       [] { return test::WholeTask(20'000, 9); }},
+      {"3", "Row 1 at 500 ms a model call", "4 serial calls", 1.1, test::SlowModel},
+      {"4", "Tasks to branches, 128 in flight", "plain git, serial", 1, test::Throughput, true},
+      {"6", "A step from queued to a worker", "commit + gRPC call", 6, test::Dispatch},
+  };
+  const test::Words chosen(argv + 1, argv + argc);
+  std::cout << absl::StrFormat("%-3s %-34s %10s   %-19s %10s %7s   %s\n", "Row", "Work", "snodo",
+                               "Baseline", "", "Ratio", "Target");
+  for (const test::Benchmark& benchmark : benchmarks) {
+    if (!chosen.empty() && !snodo::Contains(chosen, benchmark.number)) continue;
+    const test::Row row = benchmark.measure();
+    const double ratio = row.ours / row.baseline;
+    const auto figure = [&](double value) {
+      return absl::StrFormat("%.*f%s", value < 10 ? 2 : 0, value, benchmark.is_rate ? "/s" : " ms");
+    };
+    std::cout << absl::StrFormat(
+                     "%-3s %-34s %10s   %-19s %10s %7.2f   %s %g, %s\n", benchmark.number,
+                     benchmark.work, figure(row.ours), benchmark.baseline, figure(row.baseline),
+                     ratio, benchmark.is_rate ? "at least" : "at most", benchmark.target,
+                     (benchmark.is_rate ? ratio >= benchmark.target : ratio <= benchmark.target)
+                         ? "met"
+                         : "missed")
+              << std::flush;
+  }
+}

@@ -1,0 +1,47 @@
+// An HTTP server on a free loopback port. Keeps httplib, which is slow to compile, in one file.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace snodo::test {
+
+struct ServedRequest {
+  std::string method;
+  std::string path;
+  // By lower-case name.
+  std::map<std::string, std::string> headers;
+  std::string body;
+};
+
+struct ServedResponse {
+  enum class Ending { kWhole, kDropConnection, kFallSilent };
+
+  int status = 200;
+  std::string content_type = "application/json";
+  std::map<std::string, std::string> headers;
+  // Each is written separately.
+  std::vector<std::string> pieces;
+  Ending ending = Ending::kWhole;
+};
+
+class HttpServer {
+ public:
+  // `handler` is called from many threads.
+  explicit HttpServer(std::function<ServedResponse(const ServedRequest&)> handler);
+  ~HttpServer();
+
+  int port() const;
+  std::string url() const;
+  // Responses that have fallen silent, and whose client is still there.
+  int silent_connections() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace snodo::test

@@ -1,0 +1,22 @@
+// The providers' side of each wire format, written apart from the client's. Reading throws
+// std::invalid_argument for whatever the real service refuses.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/support/model_script.h"
+
+namespace snodo::test {
+
+// Every answer that calls tools carries this reasoning, and the next request must return it.
+inline constexpr const char* kReasoning = "Let me think.";
+
+ModelCall ReadOpenAiRequest(const Json& body);
+ModelCall ReadAnthropicRequest(const Json& body);
+
+// Server-sent events. Each answer counts as 100 tokens in and 20 out.
+std::vector<std::string> OpenAiEvents(const ModelAnswer& answer, int turn, bool with_usage);
+std::vector<std::string> AnthropicEvents(const ModelAnswer& answer, int turn);
+
+}  // namespace snodo::test

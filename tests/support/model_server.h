@@ -1,0 +1,39 @@
+// A scripted stand-in for model providers. It speaks OpenAI Chat and Anthropic Messages, and
+// refuses what they refuse; a refusal also fails the test.
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <string>
+#include <vector>
+
+#include "tests/support/model_script.h"
+
+namespace snodo::test {
+
+// The only key that it accepts.
+inline constexpr const char* kProviderKey = "made-up.provider.key.4217";
+
+// Thread-safe.
+class ModelServer {
+ public:
+  explicit ModelServer(ModelScript script = Agreeable);
+
+  void Script(ModelScript script);
+  std::string base_url() const { return http_.url() + "/v1"; }
+  int silent_connections() const { return http_.silent_connections(); }
+
+  std::vector<ModelCall> calls() const;
+  std::vector<ModelCall> calls(ModelCall::Role role) const;
+  std::vector<ModelCall> calls_to(const std::string& validator) const;
+
+ private:
+  ServedResponse Serve(const ServedRequest& request);
+
+  mutable absl::Mutex mutex_;
+  ModelScript script_;
+  std::vector<ModelCall> calls_;
+  HttpServer http_;
+};
+
+}  // namespace snodo::test
