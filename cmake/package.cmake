@@ -18,6 +18,19 @@ install(DIRECTORY ${SNODO_TOOLCHAIN}/share/timezonesets ${SNODO_TOOLCHAIN}/share
 install(DIRECTORY ${SNODO_TOOLCHAIN}/share/extension DESTINATION ${bundle}/share
         FILES_MATCHING PATTERN "plpgsql*")
 
+# This build of PostgreSQL finds its files only by the toolchain's path, which is written into its
+# programs. In their copies that becomes a path of the same length through descriptor 3, on which
+# the supervisor passes the bundle's folder.
+set(relocated /proc/self/fd/3)
+string(LENGTH ${SNODO_TOOLCHAIN} length)
+string(REPEAT / ${length} padding)
+string(SUBSTRING ${relocated}${padding} 0 ${length} relocated)
+string(REGEX REPLACE "[].*^$[|]" "\\\\\\0" pattern ${SNODO_TOOLCHAIN})
+install(CODE "
+  execute_process(COMMAND sed -i [=[s|${pattern}|${relocated}|g]=] initdb postgres
+                  WORKING_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}/${bundle}/bin\"
+                  COMMAND_ERROR_IS_FATAL ANY)")
+
 # Every shared library that those programs load, except the C library's own.
 install(CODE "
   cmake_policy(SET CMP0207 NEW)

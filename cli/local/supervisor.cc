@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/time/clock.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,9 +24,12 @@ constexpr int kFailedStartsTolerated = 8;
 constexpr absl::Duration kStopTime = absl::Seconds(20);
 
 // PostgreSQL refuses to run as root, so root runs it in a namespace where it has another id.
-ProcessSpec PostgresProgram(std::string_view name, const std::vector<std::string>& arguments) {
+// Installed copies find their files through `bundle`; see cmake/package.cmake.
+ProcessSpec PostgresProgram(std::string_view name, const Fd& bundle,
+                            const std::vector<std::string>& arguments) {
   // A time zone that needs no data files.
-  ProcessSpec spec{.environment = {{"TZ=GMT", "PATH=/usr/bin:/bin"}}};
+  ProcessSpec spec{.environment = {{"TZ=GMT", "PATH=/usr/bin:/bin"}},
+                   .fds = {-1, -1, -1, bundle.get()}};
   if (geteuid() == 0) {
     spec.argv = {BundledProgram("bwrap"),
                  "--unshare-user",
@@ -43,15 +47,16 @@ ProcessSpec PostgresProgram(std::string_view name, const std::vector<std::string
   return spec;
 }
 
-absl::Status CreateDatabase(const Path& data) {
+absl::Status CreateDatabase(const Path& data, const Fd& bundle) {
   if (Exists(data)) return absl::OkStatus();
   // Made under another name, so that half a database is never taken for a whole one.
   const Path fresh = data.native() + ".new";
   ABSL_RETURN_IF_ERROR(RemoveTree(fresh));
-  ABSL_ASSIGN_OR_RETURN(const ProcessOutput initdb,
-                        RunProcess(PostgresProgram(
-                            "initdb", {"--pgdata", fresh, "--username=snodo", "--auth=trust",
-                                       "--encoding=UTF8", "--locale=C", "--no-instructions"})));
+  ABSL_ASSIGN_OR_RETURN(
+      const ProcessOutput initdb,
+      RunProcess(PostgresProgram("initdb", bundle,
+                                 {"--pgdata", fresh, "--username=snodo", "--auth=trust",
+                                  "--encoding=UTF8", "--locale=C", "--no-instructions"})));
   if (initdb.exit_code != 0) {
     return FailedPrecondition(
         "cannot create the database: ", initdb.err,
@@ -65,7 +70,7 @@ absl::Status CreateDatabase(const Path& data) {
 class Service {
  public:
   Service(std::string name, ProcessSpec spec) : name_(std::move(name)), spec_(std::move(spec)) {
-    spec_.fds = {-1, STDERR_FILENO, STDERR_FILENO};
+    spec_.SetOutput(STDERR_FILENO, STDERR_FILENO);
     spec_.parent_death_signal = SIGTERM;
   }
 
@@ -130,17 +135,19 @@ absl::Status KeepRunning(Service& postgres, Service& controller, Service& worker
 absl::Status Supervise(const StackLayout& layout) {
   const Cancellation& stop = OnTermination();
   umask(0077);
+  ABSL_ASSIGN_OR_RETURN(const Fd bundle,
+                        OpenFile(BundledProgram("postgres").parent_path().parent_path(), O_RDONLY));
   const Path data = layout.root / "postgres";
-  ABSL_RETURN_IF_ERROR(CreateDatabase(data));
+  ABSL_RETURN_IF_ERROR(CreateDatabase(data, bundle));
 
-  Service postgres(
-      "postgres",
-      PostgresProgram("postgres", {"-D", data, "--listen_addresses=",
-                                   "--unix_socket_directories=" + layout.sockets.native(),
-                                   "--unix_socket_permissions=0700", "--shared_buffers=32MB",
-                                   "--max_connections=50", "--wal_level=minimal",
-                                   "--max_wal_senders=0", "--max_logical_replication_workers=0",
-                                   "--io_method=sync", "--jit=off", "--log_checkpoints=off"}));
+  Service postgres("postgres",
+                   PostgresProgram("postgres", bundle,
+                                   {"-D", data, "--listen_addresses=",
+                                    "--unix_socket_directories=" + layout.sockets.native(),
+                                    "--unix_socket_permissions=0700", "--shared_buffers=32MB",
+                                    "--max_connections=50", "--wal_level=minimal",
+                                    "--max_wal_senders=0", "--max_logical_replication_workers=0",
+                                    "--io_method=sync", "--jit=off", "--log_checkpoints=off"}));
   const std::string idle = GetEnv("SNODO_IDLE_TIME");
   Service controller(
       "snodo-controller",

@@ -89,6 +89,12 @@ ByteSink AppendTo(std::string& text) {
 
 }  // namespace
 
+void ProcessSpec::SetOutput(int out, int err) {
+  if (fds.size() < 3) fds.resize(3, -1);
+  fds[STDOUT_FILENO] = out;
+  fds[STDERR_FILENO] = err;
+}
+
 absl::StatusOr<Process> Process::Start(const ProcessSpec& spec) {
   Launch launch{.spec = spec, .argv = Pointers(spec.argv), .fds = spec.fds};
   ABSL_ASSIGN_OR_RETURN(launch.program, FindProgram(spec.argv.at(0)));
@@ -164,7 +170,7 @@ absl::StatusOr<Fd> MemoryFile(std::string_view contents) {
 absl::StatusOr<ProcessOutput> RunProcess(ProcessSpec spec, const ByteSink& out) {
   ABSL_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
   ABSL_ASSIGN_OR_RETURN(const Fd errors, MemoryFile(""));
-  spec.fds = {spec.fds.empty() ? -1 : spec.fds[0], pipe.write.get(), errors.get()};
+  spec.SetOutput(pipe.write.get(), errors.get());
   ABSL_ASSIGN_OR_RETURN(Process process, Process::Start(spec));
   pipe.write = Fd();
 

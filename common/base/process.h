@@ -15,6 +15,8 @@
 namespace snodo {
 
 struct ProcessSpec {
+  void SetOutput(int out, int err);
+
   // A first word without a slash is looked up on our PATH.
   std::vector<std::string> argv;
   // NAME=value. Unset: ours.

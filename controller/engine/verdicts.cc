@@ -151,6 +151,7 @@ std::optional<v1::Verdict> AskJudge(Draft& draft, const v1::Validator& validator
   if (LacksCriteria(validator))
     return MakeVerdict(v1::SEVERITY_WARN, "the validator has no criteria to judge by");
   if (task.mock()) return MakeVerdict(v1::SEVERITY_PASS, "mock: no model was asked");
+  if (std::optional<v1::Verdict> blocker = StandingBlocker(draft, validator)) return blocker;
   if (std::optional<v1::Verdict> earlier = Recall(draft, ReuseKey(task, validator))) return earlier;
   const v1::ModelSettings* model = ModelOf(task, validator);
   if (model == nullptr) return MakeError("the run names no model for this validator");
