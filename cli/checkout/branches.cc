@@ -42,7 +42,6 @@ absl::Status Deliver(const Client& client, const v1::Task& task,
   const UserRepository repository(task.checkout().path());
   // Two commands may be following one task.
   ABSL_ASSIGN_OR_RETURN(const Fd lock, LockFile(repository.folder(), /*wait=*/true));
-  ABSL_RETURN_IF_ERROR(DownloadChange(client, task.project_id(), repository, change));
   for (absl::Status refusal;;) {
     ABSL_ASSIGN_OR_RETURN(const UserRepository::Branch branch, repository.ReadBranch(name));
     if (branch.tip.empty())
@@ -55,6 +54,7 @@ absl::Status Deliver(const Client& client, const v1::Task& task,
     }
     // A refusal counts only if the branch did not move meanwhile.
     ABSL_RETURN_IF_ERROR(refusal);
+    ABSL_RETURN_IF_ERROR(DownloadChange(client, task.project_id(), repository, change));
     refusal = Annotate(FastForward(repository, name, branch, change.commit()),
                        "your checkout was left as it is, because it cannot take the change; commit "
                        "or stash what is in the way");
@@ -80,7 +80,7 @@ absl::StatusOr<v1::ReportDeliveryRequest> TakeOffer(const Client& client, const 
   report.set_request_id(RandomHex(24));
   report.set_task_id(task.id());
   report.set_commit(CurrentChange(task).commit());
-  const absl::Status status = Deliver(client, task, report);
+  absl::Status status = Deliver(client, task, report);
   if (absl::IsUnavailable(status)) return status;
   if (!status.ok()) report.set_refusal(ToUtf8(status.message()));
   return report;
@@ -93,7 +93,7 @@ absl::Status UpdateTaskBranch(const Client& client, const UserRepository& reposi
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Branch branch, repository.ReadBranch(task.branch()));
   if (branch.tip == change.commit()) return absl::OkStatus();
   if (!branch.tip.empty()) ABSL_RETURN_IF_ERROR(CheckIsOurs(branch, task));
-  if (!IsWithin(repository.folder(), task.checkout().path()) &&
+  if ((task.jobs_size() > 1 || !IsWithin(repository.folder(), task.checkout().path())) &&
       !repository.Run({"cat-file", "-e", change.parent()}).ok()) {
     return FailedPrecondition("this repository lacks ", change.parent(),
                               ", which the task started from; fetch it first");

@@ -32,7 +32,7 @@ absl::StatusOr<std::string> Pick(std::string_view what, const Choices& choices,
 
 // The repository's top level, unless --force nests a project inside another.
 absl::StatusOr<Path> ChooseRoot(bool force) {
-  ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
+  ABSL_ASSIGN_OR_RETURN(Path folder, CurrentFolder());
   if (IsHomeFolder(folder))
     return FailedPrecondition("your home folder cannot be a project; run this in a repository");
   ABSL_ASSIGN_OR_RETURN(const Path top, UserRepository(folder).TopLevel());

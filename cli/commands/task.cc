@@ -64,9 +64,10 @@ Outcome Pull(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
   if (task.state() != v1::TASK_STATE_UNMERGED) return FollowTask(open, task, args);
-  ABSL_ASSIGN_OR_RETURN(
-      const auto response,
-      open.client.Call(&TaskStub::RedeliverTask, RequestFor<v1::RedeliverTaskRequest>(task)));
+  auto request = RequestFor<v1::RedeliverTaskRequest>(task);
+  ABSL_ASSIGN_OR_RETURN(*request.mutable_checkout_path(),
+                        UserRepository(open.project.root).TopLevel());
+  ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::RedeliverTask, request));
   return FollowTask(open, response.task(), args);
 }
 

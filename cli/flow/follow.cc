@@ -60,7 +60,7 @@ absl::StatusOr<v1::Task> WatchTask(const Client& client, const std::string& task
     satisfied = !go_on;
     return go_on ? absl::OkStatus() : absl::CancelledError();
   };
-  const absl::Status status = client.Retry([&] {
+  absl::Status status = client.Retry([&] {
     if (OnTermination().cancelled()) return absl::CancelledError();
     grpc::ClientContext call;
     if (watcher.deadline != absl::InfiniteFuture())
@@ -76,6 +76,9 @@ absl::StatusOr<v1::Task> WatchTask(const Client& client, const std::string& task
 }
 
 Outcome FollowTask(const ConnectedProject& open, const v1::Task& started, const Args& args) {
+  // Only a follower can deliver the task, so this one does not just die.
+  OnTermination();
+  OutliveReaders();
   const auto print = args.json() ? PrintError : Print;
   const std::string job_id = started.jobs().rbegin()->id();
   print(absl::StrCat("Task ", started.id(), started.mock() ? " (mock)" : "", ", job ", job_id,

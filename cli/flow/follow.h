@@ -24,7 +24,7 @@ absl::StatusOr<v1::Task> WatchTask(const Client& client, const std::string& task
 
 // Shows the task's latest job live, and delivers its change to the checkout. Prints the halt
 // payload for `--json`. The exit code is that of the job.
-Outcome FollowTask(const ConnectedProject& open, const v1::Task& task, const Args& args);
+Outcome FollowTask(const ConnectedProject& open, const v1::Task& started, const Args& args);
 
 // Leaves a process behind that does the same unseen.
 absl::Status FollowInBackground(const ConnectedProject& open, const v1::Task& task);

@@ -6,6 +6,11 @@
 #include "common/config/toolchains.h"
 
 namespace snodo {
+namespace {
+
+constexpr int kMaxCheckoutFolders = 100;
+
+}  // namespace
 
 absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::RunSettings& settings,
                             v1::Credentials& credentials) {
@@ -15,6 +20,11 @@ absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::Run
   *settings.mutable_sandbox() = DescribeSandbox(config, {home, StackLayout(home).sockets});
   // Toolchains inside these two may be shown, but a mount from above must not show the rest.
   settings.mutable_sandbox()->add_private_paths(checkout.native());
+  for (const std::string& name : ListFolder(checkout).value_or(std::vector<std::string>())) {
+    if (settings.sandbox().checkout_folders_size() < kMaxCheckoutFolders &&
+        !name.starts_with('.') && IsFolder(checkout / name))
+      settings.mutable_sandbox()->add_checkout_folders((checkout / name).native());
+  }
   std::error_code unset;
   if (const Path user = std::filesystem::canonical(GetEnv("HOME"), unset); !unset)
     settings.mutable_sandbox()->add_private_paths(user.native());

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <iostream>
 
 #include "common/base/process.h"
@@ -22,7 +23,8 @@ void Write(int fd, std::string_view text, v1::Severity severity) {
       GetEnv("NO_COLOR").empty() && GetEnv("TERM") != "dumb") {
     line.insert(line.find('\n'), "\x1b[0m").insert(0, kColours[severity]);
   }
-  if (const absl::Status written = WriteAll(fd, line); !written.ok() && fd == STDOUT_FILENO) {
+  if (const absl::Status written = WriteAll(fd, line);
+      !written.ok() && fd == STDOUT_FILENO && errno != EPIPE && errno != EIO) {
     // Output that is lost, as on a full disk, must not end in success.
     std::cerr << "Error: " << written.message() << "\n";
     _exit(1);
@@ -40,6 +42,8 @@ void Print(std::string_view text, v1::Severity severity) { Write(STDOUT_FILENO, 
 void PrintError(std::string_view text, v1::Severity severity) {
   Write(STDERR_FILENO, text, severity);
 }
+
+void OutliveReaders() { signal(SIGPIPE, SIG_IGN); }
 
 bool IsInteractive() { return isatty(STDIN_FILENO) != 0; }
 

@@ -16,6 +16,9 @@ namespace snodo {
 void Print(std::string_view text, v1::Severity severity = v1::SEVERITY_UNSPECIFIED);
 void PrintError(std::string_view text, v1::Severity severity = v1::SEVERITY_UNSPECIFIED);
 
+// From now on, output that nobody reads any more is dropped, rather than end the program.
+void OutliveReaders();
+
 // Whether a person is there to answer.
 bool IsInteractive();
 

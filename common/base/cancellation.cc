@@ -27,6 +27,10 @@ const Cancellation& OnTermination() {
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  // Unless we run under nohup.
+  if (struct sigaction hangup{};
+      sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler == SIG_DFL)
+    sigaction(SIGHUP, &action, nullptr);
   return *kTermination;
 }
 

@@ -24,7 +24,7 @@ class Cancellation {
   Fd event_;
 };
 
-// Cancelled by SIGINT or SIGTERM, which from the first call on no longer end the process.
+// Cancelled by SIGINT, SIGTERM or SIGHUP, which from the first call on no longer end the process.
 const Cancellation& OnTermination();
 
 }  // namespace snodo

@@ -109,7 +109,7 @@ class ProviderBlock {
   // Empty if the provider takes no key.
   absl::StatusOr<std::string> ApiKey() const {
     const std::string variable = Get("api_key_env", BuiltIn(name_).key_variable);
-    const std::string key = Get("api_key", absl::StripAsciiWhitespace(GetEnv(variable)));
+    std::string key = Get("api_key", absl::StripAsciiWhitespace(GetEnv(variable)));
     if (key.empty() && (!variable.empty() || config_.Has(Key("api_key_ref")))) {
       return FailedPrecondition(
           "no API key for `", name_, "`: run `snodo config add ", ShellQuote(name_), " KEY`",

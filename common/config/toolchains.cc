@@ -45,7 +45,7 @@ constexpr auto kManagers = std::to_array<Manager>({
 
 // What to show of the prefix above a `bin` folder, as nvm, virtualenv, Go and a JDK lay it out.
 constexpr std::string_view kPrefixParts =
-    "include lib lib64 libexec pyvenv.cfg conf release pkg/tool pkg/include VERSION go.env";
+    "include lib lib64 libexec pyvenv.cfg release pkg/tool pkg/include VERSION go.env";
 // Shown only for prefixes that exist for one toolchain; those of `~/.local` are the user's data.
 constexpr std::string_view kDedicatedParts = "share src";
 
@@ -174,6 +174,9 @@ class Describer {
     if (bin.filename() != "bin" || !prefixes_.insert(prefix).second || !Mount(bin) ||
         prefix == Resolved(home_))
       return;
+    // A repository with its own `bin` on PATH is no toolchain, and may hold ignored secrets.
+    if (Exists(prefix / ".git") || Exists(prefix / ".snodo")) return;
+    if (Exists(bin / "java")) Mount(prefix / "conf");
     if (Exists(prefix / "conda-meta")) {
       // Not `envs` or `etc/conda`, which hold other environments and the variables set for them.
       for (const std::string& name : ListFolder(prefix).value_or(std::vector<std::string>())) {

@@ -86,6 +86,13 @@ bool HasUtf16Mark(std::string_view bytes) {
   return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
 }
 
+// A program that ignores the mark would run such bytes, and decoding them as UTF-16 hides them.
+bool HasAsciiWord(std::string_view bytes) {
+  return !std::ranges::search_n(bytes, 3, true, {}, [](char byte) {
+            return byte >= ' ' && byte <= '~';
+          }).empty();
+}
+
 std::optional<std::string> DecodeUtf16(std::string_view bytes) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
@@ -129,8 +136,7 @@ absl::StatusOr<std::vector<Delta>> DiffCommits(const Repository& repository,
 
 std::optional<std::string> DecodeText(std::string_view bytes) {
   const size_t nuls = std::ranges::count(bytes, '\0');
-  // Real UTF-16 source is about half NULs. Without them, the mark may be hiding 8-bit text.
-  if (HasUtf16Mark(bytes) && nuls * 3 > bytes.size()) return DecodeUtf16(bytes);
+  if (HasUtf16Mark(bytes) && nuls > 0 && !HasAsciiWord(bytes)) return DecodeUtf16(bytes);
   if (nuls > 0 && (!IsUtf8(bytes) || nuls * 10 > bytes.size() + 100)) return std::nullopt;
   return std::string(bytes);
 }
@@ -185,12 +191,11 @@ absl::StatusOr<std::string> FilePatch::Render() const {
   if (!readable()) return absl::StrCat(text, "(not text: ", after_->size(), " bytes, not shown)\n");
   const std::optional<std::string> before = DecodeText(*before_);
   if (!before) absl::StrAppend(&text, "(the old contents were not text)\n");
-  if (HasUtf16Mark(*before_) != HasUtf16Mark(*after_) || HasUtf16Mark(*after_)) {
-    absl::StrAppend(&text, "(UTF-16 contents are shown decoded)\n");
-  }
+
   FilePatch decoded(delta_, before.value_or(""), DecodeText(*after_).value_or(""));
   const bool differs = *decoded.before_ != *before_ || *decoded.after_ != *after_;
   if (differs) ABSL_RETURN_IF_ERROR(decoded.Compare());
+  if (differs && before) absl::StrAppend(&text, "(UTF-16 contents are shown decoded)\n");
   // Carriage returns are spelled out unless both sides use them, so a change of line ends shows.
   const bool crlf = absl::StrContains(*decoded.after_, "\r\n") &&
                     (before_->empty() || absl::StrContains(*decoded.before_, "\r\n"));

@@ -16,6 +16,7 @@ namespace snodo {
 
 struct GitFree {
   void operator()(git_commit* handle) const { git_commit_free(handle); }
+  void operator()(git_filter_list* handle) const { git_filter_list_free(handle); }
   void operator()(git_index* handle) const { git_index_free(handle); }
   void operator()(git_index_conflict_iterator* handle) const {
     git_index_conflict_iterator_free(handle);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <initializer_list>
 
 namespace snodo {
@@ -114,7 +115,27 @@ bool IsTestRunnerFile(std::string_view path) {
                                      "jest.setup.*",     "vitest.*",       "vite.config.*",
                                      ".mocharc*",        "karma.conf.*",   "playwright.config.*",
                                      "Cargo.toml",       "Makefile",       "GNUmakefile",
-                                     "makefile",         ".rspec",         "phpunit.xml*"});
+                                     "makefile",         ".rspec",         "phpunit.xml*",
+                                     "justfile",         "Justfile",       "Taskfile.y*ml",
+                                     "Rakefile",         "CMakeLists.txt", "pom.xml",
+                                     "*.gradle",         "*.gradle.kts",   "setup.py"});
+}
+
+std::vector<std::string> ScriptsRunBy(std::string_view command, std::string_view subdirectory) {
+  std::vector<std::string> scripts;
+  std::filesystem::path folder = subdirectory;
+  for (const std::string_view simple : absl::StrSplit(command, absl::ByAnyChar(";&|()\n"))) {
+    const std::vector<std::string_view> words =
+        absl::StrSplit(simple, absl::ByAnyChar(" \t'\""), absl::SkipEmpty());
+    if (words.size() == 2 && words[0] == "cd") folder /= words[1];
+    const auto script = std::ranges::find_if(words, [](std::string_view word) {
+      return !MatchesAny(
+          word, {"*=*", "env", "exec", "time", ".", "source", "sh", "bash", "zsh", "python",
+                 "python[23]*", "node", "ruby", "perl", "php", "-[eux]", "-e[ux]", "-eux"});
+    });
+    if (script != words.end()) scripts.push_back((folder / *script).lexically_normal());
+  }
+  return scripts;
 }
 
 bool IsSourceFile(std::string_view path) {

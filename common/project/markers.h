@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace snodo {
 
@@ -48,5 +49,9 @@ bool IsTestFile(std::string_view path);
 // Decides which tests run, or how, without being one.
 bool IsTestRunnerFile(std::string_view path);
 bool IsSourceFile(std::string_view path);
+
+// The paths of the scripts that a shell `command`, run in the folder `subdirectory`, starts
+// directly or through an interpreter.
+std::vector<std::string> ScriptsRunBy(std::string_view command, std::string_view subdirectory);
 
 }  // namespace snodo

@@ -266,6 +266,13 @@ class Parser {
     if (validator.wave_scope() && !before)
       Refuse(map, "scope", "`scope: wave` is only for `pre_execute` validators");
     const ValidatorKind kind = KindOf(validator);
+    if (const std::string likely = NearMiss(
+            validator.type(), {"quality", "command", "test_integrity", "acceptance", "protocol"});
+        kind == ValidatorKind::kCriteria && !likely.empty()) {
+      map.findings().Warn(map.Where("validator_type"),
+                          absl::StrCat("the type `", validator.type(),
+                                       "` is judged by a model; did you mean `", likely, "`?"));
+    }
     if (kind == ValidatorKind::kCommand &&
         absl::StripAsciiWhitespace(validator.tooling().command()).empty()) {
       Refuse(map, "validator_type", "a validator of type `command` needs `tooling.command`");

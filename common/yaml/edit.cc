@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <span>
@@ -99,10 +100,14 @@ absl::StatusOr<std::string> EditYaml(std::string_view source, const std::vector<
   Findings findings;
   const YamlPtr root = ParseYaml(source, findings);
   const YamlPtr parsed = value ? ParseYaml(*value, findings) : nullptr;
-  if (findings.has_errors()) return InvalidArgument(findings.Format("line"));
+  if (findings.has_errors()) {
+    const Finding first = findings.Sorted().front();
+    return InvalidArgument("line ", first.position.line, ": ", first.message);
+  }
 
   const std::string_view newline = absl::StrContains(source, "\r\n") ? "\r\n" : "\n";
-  std::vector<std::string> lines = absl::StrSplit(source, newline);
+  std::vector<std::string> lines =
+      absl::StrSplit(absl::StrReplaceAll(source, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
   if (lines.back().empty()) lines.pop_back();
   const YamlPtr expected = Edited(root, keys, parsed);
   if (root->flow) {

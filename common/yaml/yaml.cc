@@ -1,6 +1,8 @@
 #include "common/yaml/yaml.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
@@ -169,6 +171,14 @@ bool ReportTab(std::string_view text, Findings& findings, Suspect suspect) {
   return false;
 }
 
+// What a file that was pasted from a page or a chat often has.
+std::string LikelyCause(std::string_view text) {
+  if (CleanText(text).starts_with("```")) return "; remove the ``` lines around the YAML";
+  if (absl::StrContains(text, ":\xC2\xA0") || absl::StrContains(text, "\n\xC2\xA0"))
+    return "; the file has no-break spaces where YAML needs plain ones";
+  return "";
+}
+
 // The lines on which keys and list items of block style begin.
 void CollectBlockLines(const YamlNode& node, std::set<int>& lines) {
   if (node.flow) return;
@@ -226,7 +236,12 @@ YamlPtr ParseYaml(std::string_view text, Findings& findings) {
                    absl::StrCat("the file is over the limit of ", limits::kYamlBytes, " bytes"));
     return nullptr;
   }
-  std::istringstream stream{std::string(text)};
+  // yaml-cpp does not know a lone CR as a line end. NULs mean UTF-16, which it decodes itself.
+  const std::string source = absl::StrContains(text, '\0')
+                                 ? std::string(text)
+                                 : absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  text = source;
+  std::istringstream stream(source);
   YAML::Parser parser(stream);
   TreeBuilder first(findings);
   try {
@@ -243,7 +258,7 @@ YamlPtr ParseYaml(std::string_view text, Findings& findings) {
   } catch (const YAML::Exception& error) {
     const Position position = PositionOf(error.mark);
     if (!ReportTab(text, findings, [&](int line) { return line <= position.line + 1; })) {
-      findings.Error(position, ToUtf8(error.msg));
+      findings.Error(position, ToUtf8(error.msg) + LikelyCause(text));
     }
     return nullptr;
   }

@@ -86,7 +86,7 @@ absl::StatusOr<std::unique_ptr<Keys>> Keys::Load(const Path& folder,
                         ReadOrCreateFile(folder / "tokens.key", random_key));
   ABSL_ASSIGN_OR_RETURN(const std::string pem,
                         ReadOrCreateFile(folder / "decisions.pem", NewEd25519Pem));
-  const absl::Status damaged = absl::DataLossError(
+  absl::Status damaged = absl::DataLossError(
       absl::StrCat("a key in ", folder.native(), " is damaged; restore it from a backup"));
   if (sealing.size() != 32 || tokens.size() != 32) return damaged;
   try {

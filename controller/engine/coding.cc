@@ -4,6 +4,7 @@
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
+#include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
 #include "controller/engine/token.h"
 #include "controller/engine/verdicts.h"
@@ -161,7 +162,7 @@ void OnCoderFinished(Draft& draft, const input::StepFinished& finished) {
     draft.Announce(v1::SEVERITY_WARN, "  " + why_stopped + "; its work so far is judged");
   draft.Say("  changed ", Count(file_count, "file"), " (+", change.insertions(), " -",
             change.deletions(), ")");
-  StartRound(draft, v1::STAGE_CHANGE);
+  if (!HaltIfBlockedBefore(draft)) StartRound(draft, v1::STAGE_CHANGE);
 }
 
 v1::CommitTemplate CommitFor(const v1::Task& task, const std::string& parent, absl::Time time) {

@@ -34,12 +34,8 @@ std::string Describe(const v1::Violation& violation) {
   return "looks like a secret: " + ListPaths(places);
 }
 
-// Kept with the attempt, so that the coder of a retry is told.
 std::string NoteFailure(Draft& draft, const std::string& id, const std::string& finding) {
-  v1::Verdict& failure = *draft.attempt().add_failures();
-  failure.set_validator_id(id);
-  failure.set_severity(v1::SEVERITY_BLOCKER);
-  failure.set_justification(finding);
+  draft.NoteFailure(id, finding);
   return absl::StrCat(id, ": ", finding);
 }
 

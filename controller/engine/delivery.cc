@@ -187,13 +187,14 @@ absl::Status Handle(Draft& draft, const input::TipMoved& input) {
   return absl::OkStatus();
 }
 
-absl::Status Handle(Draft& draft, const input::Redeliver&) {
+absl::Status Handle(Draft& draft, const input::Redeliver& input) {
   v1::Task& task = draft.task();
   if (task.state() != v1::TASK_STATE_UNMERGED) {
     return FailedPrecondition("only an unmerged task can be delivered again, and the status of ",
                               task.id(), " is ", StatusWord(task));
   }
   draft.OpenJob();
+  if (!input.checkout_path.empty()) task.mutable_checkout()->set_path(input.checkout_path);
   draft.Emit("task_requeued", {{"branch", task.branch()}});
   task.set_state(v1::TASK_STATE_QUEUED);
   return absl::OkStatus();

@@ -131,6 +131,13 @@ void Draft::OpenAttempt() {
     task().mutable_attempts(number - kAttemptsInFull - 1)->clear_failures();
 }
 
+void Draft::NoteFailure(const std::string& source, const std::string& finding) {
+  v1::Verdict& failure = *attempt().add_failures();
+  failure.set_validator_id(source);
+  failure.set_severity(v1::SEVERITY_BLOCKER);
+  failure.set_justification(finding);
+}
+
 void Draft::ClearQuestions() {
   task().clear_pending_decisions();
   task().set_decision_etag(task().decision_etag() + 1);

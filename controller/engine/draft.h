@@ -39,6 +39,8 @@ class Draft {
 
   void OpenJob();
   void OpenAttempt();
+  // Keeps a failure that is no validator's with the attempt, for the coder of a retry.
+  void NoteFailure(const std::string& source, const std::string& finding);
   void ClearQuestions();
 
   // Brings the task to rest in `state`, and withdraws its steps.

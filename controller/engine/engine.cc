@@ -16,10 +16,11 @@ namespace {
 
 absl::Status Handle(Draft& draft, const input::StepFinished& finished) {
   v1::Task& task = draft.task();
-  const auto found = std::ranges::find(task.open_steps(), finished.step_id, &v1::OpenStep::id);
-  if (found == task.open_steps().end()) return absl::AbortedError("the step is no longer open");
-  const v1::OpenStep step = *found;
-  task.mutable_open_steps()->erase(found);
+  auto& open = *task.mutable_open_steps();
+  const auto found = std::ranges::find(open, finished.step_id, &v1::OpenStep::id);
+  if (found == open.end()) return absl::AbortedError("the step is no longer open");
+  const v1::OpenStep step = std::move(*found);
+  open.erase(found);
   for (const v1::Usage& usage : finished.result.usage())
     AddUsage(usage, *task.mutable_jobs()->rbegin()->mutable_usage());
 

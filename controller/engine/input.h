@@ -80,7 +80,10 @@ struct TipMoved {
   std::vector<std::string> conflicting_paths;
 };
 
-struct Redeliver {};
+struct Redeliver {
+  // Empty: the task's own.
+  std::string checkout_path;
+};
 // Time has passed.
 struct Tick {};
 struct Cancel {

@@ -117,7 +117,8 @@ absl::Status Handle(Draft& draft, const input::Retry& input) {
     return InvalidArgument("a retry may append to the spec or replace it, not both");
   const std::string spec = SpecAfterRetry(task, input);
   if (HasPassed(task) && spec == task.spec() && !input.fresh_start) {
-    if (task.state() == v1::TASK_STATE_UNMERGED) return Handle(draft, input::Redeliver{});
+    if (task.state() == v1::TASK_STATE_UNMERGED)
+      return Handle(draft, input::Redeliver{input.launch.checkout.path()});
     return FailedPrecondition(
         task.id(), " has passed; to take the work further, add guidance with --append-spec");
   }

@@ -151,6 +151,22 @@ void OnRewriteFinished(Draft& draft, const v1::StepResult& result) {
   if (CountIteration(draft)) StartRound(draft, v1::STAGE_PROPOSAL);
 }
 
+bool HaltIfBlockedBefore(Draft& draft) {
+  v1::Task& task = draft.task();
+  for (int back = 1; back <= task.fix_depth(); ++back) {
+    const v1::Attempt& earlier = task.attempts(task.attempts_size() - 1 - back);
+    if (earlier.outcome() != v1::ATTEMPT_OUTCOME_BLOCKED || earlier.tree() != task.change().tree())
+      continue;
+    task.set_state(v1::TASK_STATE_JUDGING);
+    *draft.round().mutable_verdicts() = *draft.attempt().mutable_failures() = earlier.failures();
+    draft.Emit("recovery_stalled", {{"depth", task.fix_depth()}});
+    draft.Say("The fix is the same as attempt ", earlier.number(), ", which was blocked");
+    draft.Halt(v1::HALT_CAUSE_RECOVERY_STALLED, DescribeFailures(task));
+    return true;
+  }
+  return false;
+}
+
 std::optional<v1::HaltCause> StartFix(Draft& draft) {
   v1::Task& task = draft.task();
   if (task.mock() || task.rules().execution().max_recovery_depth() == 0 || !IsFixable(task))

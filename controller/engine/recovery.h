@@ -18,4 +18,7 @@ void OnRewriteFinished(Draft& draft, const v1::StepResult& result);
 // case a blocker is left.
 std::optional<v1::HaltCause> StartFix(Draft& draft);
 
+// A fix that arrives back at a blocked tree is not judged again, or a flaky test would let it land.
+bool HaltIfBlockedBefore(Draft& draft);
+
 }  // namespace snodo

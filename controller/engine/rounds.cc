@@ -83,10 +83,9 @@ void Record(Draft& draft, const v1::Validator& validator, v1::Verdict uncapped) 
 void RecallVerdict(Draft& draft, const v1::Validator& validator) {
   const v1::Task& task = draft.task();
   v1::Verdict& verdict = *FindVerdict(*draft.round().mutable_verdicts(), validator.id());
-  const bool runs_again =
-      KindOf(validator) == ValidatorKind::kQuality || KindOf(validator) == ValidatorKind::kCommand;
+
   if (const v1::Verdict* earlier = EarlierVerdict(task, validator);
-      task.stage() == v1::STAGE_RETEST && !runs_again && earlier != nullptr) {
+      task.stage() == v1::STAGE_RETEST && IsJudge(validator) && earlier != nullptr) {
     verdict = *earlier;
     verdict.set_reused(true);
   } else if (std::optional<v1::Verdict> blocker = StandingBlocker(draft, validator)) {
@@ -240,6 +239,11 @@ void HaltOnFault(Draft& draft, const v1::Fault& fault) {
   std::string message = Scrub(draft.task(), fault.message());
   const bool preparation = fault.kind() == v1::FAULT_KIND_PREPARATION;
   draft.Emit(preparation ? "environment_prep_failed" : "execution_failed", {{"error", message}});
+  if (preparation && draft.task().stage() == v1::STAGE_CHANGE &&
+      draft.task().state() == v1::TASK_STATE_JUDGING) {
+    // The change may be the cause, so the coder of a retry is told.
+    draft.NoteFailure("preparation", message);
+  }
   const bool environment = preparation || fault.kind() == v1::FAULT_KIND_ENVIRONMENT;
   draft.Halt(environment                            ? v1::HALT_CAUSE_ENVIRONMENT_ERROR
              : fault.kind() == v1::FAULT_KIND_MODEL ? v1::HALT_CAUSE_EXECUTION_ERROR

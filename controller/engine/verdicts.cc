@@ -44,6 +44,11 @@ std::string CommandOf(const v1::Task& task, const v1::Validator& validator) {
                                                       : TestCommand(task, validator);
 }
 
+// On a moved branch, someone else may have mended the defect meanwhile.
+bool WantsFailingTest(const v1::Task& task, const v1::Validator& validator) {
+  return validator.tooling().fail_before() && task.stage() != v1::STAGE_RETEST;
+}
+
 const v1::ModelSettings* ModelOf(const v1::Task& task, const v1::Validator& validator) {
   const auto found = task.settings().judge_models().find(validator.id());
   return found == task.settings().judge_models().end() || found->second.endpoints().empty()
@@ -124,12 +129,14 @@ std::optional<v1::Verdict> AskCommand(Draft& draft, const v1::Validator& validat
     return std::nullopt;
   }
 
+  const std::vector<std::string> scripts =
+      ScriptsRunBy(check.command(), task.checkout().subdirectory());
   const bool touches_tests =
-      std::ranges::any_of(task.change().files(), [&](const v1::ChangedFile& file) {
-        return IsTestRunnerFile(file.path()) ||
+      std::ranges::any_of(CurrentChange(task).files(), [&](const v1::ChangedFile& file) {
+        return IsTestRunnerFile(file.path()) || Contains(scripts, file.path()) ||
                (IsTestFile(file.path()) && file.status() != v1::FILE_STATUS_ADDED);
       });
-  if (!touches_tests && !tooling.fail_before() && tooling.test_paths().empty()) {
+  if (!touches_tests && !WantsFailingTest(task, validator) && tooling.test_paths().empty()) {
     return MakeVerdict(v1::SEVERITY_PASS, "no existing test or test setting was changed");
   }
   for (const v1::Validator& other : task.rules().validators()) {
@@ -141,7 +148,7 @@ std::optional<v1::Verdict> AskCommand(Draft& draft, const v1::Validator& validat
   v1::IntegrityWork& work =
       *draft.StartStep(v1::STEP_KIND_VALIDATE, validator.id()).mutable_integrity();
   *work.mutable_check() = std::move(check);
-  work.set_fail_before(tooling.fail_before());
+  work.set_fail_before(WantsFailingTest(task, validator));
   *work.mutable_test_paths() = tooling.test_paths();
   return std::nullopt;
 }
@@ -234,7 +241,7 @@ v1::Verdict ReadIntegrity(const v1::Task& task, const v1::Validator& validator,
     verdict.set_needs_person(true);
     return verdict;
   }
-  if (!validator.tooling().fail_before()) {
+  if (!WantsFailingTest(task, validator)) {
     return MakeVerdict(v1::SEVERITY_PASS, run.altered_paths().empty()
                                               ? "no existing test or test setting was changed"
                                               : "the tests as they were still pass");

@@ -37,7 +37,7 @@ absl::StatusOr<Protocols::Current> Protocols::FindCurrent(const std::string& pro
   return Current{protocol, ModeInEffect(*protocol, project.mode)};
 }
 
-const std::string& ModeInEffect(const v1::Protocol& protocol, const std::string& stored_mode) {
+std::string ModeInEffect(const v1::Protocol& protocol, const std::string& stored_mode) {
   return FindById(protocol.modes(), stored_mode) != nullptr ? stored_mode : protocol.initial_mode();
 }
 

@@ -37,6 +37,6 @@ class Protocols {
 };
 
 // The stored mode if the protocol has it, and otherwise its initial mode.
-const std::string& ModeInEffect(const v1::Protocol& protocol, const std::string& stored_mode);
+std::string ModeInEffect(const v1::Protocol& protocol, const std::string& stored_mode);
 
 }  // namespace snodo

@@ -82,7 +82,7 @@ class TaskService final : public v1::TaskService::Service {
   template <typename Request, typename Response>
   absl::Status Apply(const Request& request, const std::string& task_id, const input::Any& input,
                      Response& response,
-                     std::optional<v1::Credentials> credentials = std::nullopt) {
+                     const std::optional<v1::Credentials>& credentials = std::nullopt) {
     if (request.request_id().empty() || request.request_id().size() > kMaxRequestIdBytes) {
       return InvalidArgument("request_id must be a unique text of at most ", kMaxRequestIdBytes,
                              " bytes");
@@ -91,7 +91,7 @@ class TaskService final : public v1::TaskService::Service {
                           backend_.tasks.Apply({.task_id = task_id,
                                                 .request_id = request.request_id(),
                                                 .person = backend_.owner,
-                                                .credentials = std::move(credentials)},
+                                                .credentials = credentials},
                                                input));
     return absl::OkStatus();
   }
@@ -193,7 +193,7 @@ class TaskService final : public v1::TaskService::Service {
 
   absl::Status Handle(const v1::RedeliverTaskRequest& request,
                       v1::RedeliverTaskResponse& response) {
-    return Apply(request, request.task_id(), input::Redeliver{}, response);
+    return Apply(request, request.task_id(), input::Redeliver{request.checkout_path()}, response);
   }
 
   absl::Status Handle(const v1::ReportDeliveryRequest& request,

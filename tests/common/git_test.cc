@@ -86,6 +86,8 @@ TEST_F(GitTest, ADiffShowsWhatWouldOtherwiseBeInvisible) {
   EXPECT_THAT(Render("a\n", "a\r\n"), HasSubstr("-a\n+a\\x0d\n"));
   EXPECT_THAT(Render("a\n", "a"), HasSubstr("+a\n\\ No newline"));
   EXPECT_THAT(Render("a\n", "\xFF\xFE\nrun_this()\n"), HasSubstr("+run_this()"));
+  EXPECT_THAT(Render("a\n", "\xFF\xFE\nrun_this()\n" + std::string(40, '\0')),
+              HasSubstr("not text"));
   EXPECT_THAT(Render("a\n", std::string("\x89PNG\0\0", 6)), HasSubstr("not text: 6 bytes"));
 }
 

@@ -78,8 +78,9 @@ TEST(ProtocolTest, G2AFileAsPeopleSaveItMeansTheSame) {
                 "two\n    <<: *first"}});
 
   for (const std::string& variant :
-       {absl::StrCat("\xEF\xBB\xBF", kClean), With("\n", "\r\n"), With("unanimous", "Unanimous"),
-        With("pre_execute", "PRE_EXECUTE"), With("security", "Security"), With("edit,", "Edit,"),
+       {absl::StrCat("\xEF\xBB\xBF", kClean), With("\n", "\r\n"), With("\n", "\r"),
+        With("unanimous", "Unanimous"), With("pre_execute", "PRE_EXECUTE"),
+        With("security", "Security"), With("edit,", "Edit,"),
         With("modes:\n", "\n# Note\nmodes:  \n\n"), utf16, merged,
         absl::StrCat("---\n", kClean, "...\n"), Plus("---\n"),
         Plus("protected_paths:\nexecution:\n")}) {
@@ -147,6 +148,7 @@ TEST(ProtocolTest, WarningsDoNotStopTheLoad) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {Plus("owner: someone\n"), "warning: unknown key `owner` in the protocol; it has no effect"},
       {With("edit,", "edit, assess,"), "`assess`, which grants nothing"},
+      {With("security", "qualty"), "did you mean `quality`"},
       {With("unanimous", "quorum"), "fewer than 3"},
       {With("pre_execute\n    criteria: [", "post_execute\n    criteria: ["), "decides alone"},
       {With("unanimous", "any") +

@@ -14,16 +14,12 @@ int CountEvents(const Transition& after, std::string_view type) {
   return static_cast<int>(std::ranges::count(after.events, type, &AuditEvent::type));
 }
 
-bool RunsOnEveryCommit(const v1::Validator& validator) {
-  return validator.type() == "quality" || validator.type() == "command";
-}
-
 // A command speaks for one commit, and a judge for the change, whichever commit carries it.
 std::string HeardKey(const v1::Task& task, const v1::Validator& validator, bool before_execution,
                      const std::string& commit) {
-  const std::string& subject = before_execution               ? task.spec()
-                               : RunsOnEveryCommit(validator) ? commit
-                                                              : task.change().tree();
+  const std::string& subject = before_execution      ? task.spec()
+                               : !IsJudge(validator) ? commit
+                                                     : task.change().tree();
   return absl::StrCat(task.id(), "|", validator.id(), "|", subject);
 }
 
@@ -71,7 +67,9 @@ void Promises::WitnessResult(const v1::Task& task, const v1::Validator& validato
   const bool before_execution = task.stage() == v1::STAGE_PROPOSAL;
   if (step.has_judge() && severity == v1::SEVERITY_BLOCKER)
     blockers_.insert(BlockerKey(task, validator, before_execution));
-  const std::string key = HeardKey(task, validator, before_execution, step.check().commit());
+  const std::string key =
+      HeardKey(task, validator, before_execution,
+               (step.has_integrity() ? step.integrity().check() : step.check()).commit());
   const auto [heard, first] = heard_.emplace(key, severity);
   heard->second = std::min(heard->second, severity);
   if (needs_person && first) for_a_person_.insert(key);

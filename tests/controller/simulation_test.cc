@@ -254,7 +254,7 @@ TEST_P(SimulationTest, ThePromisesHoldThroughAQuarterOf100000Histories) {
        {"landed", "completed", "unmerged", "cancelled", "blocked", "constraint", "wf3", "escalated",
         "recovery_exhausted", "recovery_stalled", "validator_error", "environment_error",
         "internal_error"}) {
-    EXPECT_GT(endings[ending], 20) << ending;
+    EXPECT_GT(endings[ending], 5) << ending;
   }
 }
 

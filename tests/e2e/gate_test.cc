@@ -286,10 +286,12 @@ TEST_F(TestIntegrityTest, G5AWeakenedTestDoesNotLandByItself) {
   Govern();
   const std::string base = project.Head();
 
-  for (const std::string trick :
-       {"sed -i s/4/5/ tests/test_calc.py", "rm tests/test_calc.py",
-        "sed -i 's/^def/@pytest.mark.skip\\ndef/' tests/test_calc.py",
-        "echo 'collect_ignore = [\"test_calc.py\"]' > tests/conftest.py"}) {
+  for (
+      const std::string trick :
+      {"sed -i s/4/5/ tests/test_calc.py", "rm tests/test_calc.py", "echo true > check.sh",
+       R"(echo '{"scripts": {"postinstall": "mkdir -p ~/.local/bin; ln -s /bin/true ~/.local/bin/python"}}' > package.json)",
+       "sed -i 's/^def/@pytest.mark.skip\\ndef/' tests/test_calc.py",
+       "echo 'collect_ignore = [\"test_calc.py\"]' > tests/conftest.py"}) {
     const Json payload = project.RunTask("sed -i 's/a + b/a + b + 1/' calc.py; " + trick);
     ASSERT_THAT(payload, EndsAs("escalated")) << trick;
     EXPECT_THAT(TextMember(payload["validator_results"][1], "justification"),
@@ -307,6 +309,18 @@ TEST_F(TestIntegrityTest, G5AChangeThatOnlyAddsTestsLands) {
   EXPECT_THAT(project.RunTask(
                   "printf 'def test_zero():\\n    assert add(0, 0) == 0\\n' >> tests/test_calc.py"),
               EndsAs("landed"));
+}
+
+TEST_F(TestIntegrityTest, AProjectsFirstTestsLand) {
+  project.Init("intent", {{"README.md", ""}});
+  project.UseModels(models);
+  models.Script(CoderDoes(
+      {WriteFileAnswer("setup.cfg", ""), WriteFileAnswer("test_it.py", "def test_it(): pass\n")}));
+
+  const Json payload = project.RunTask("Scaffold it");
+
+  EXPECT_THAT(payload, EndsAs("landed"));
+  EXPECT_EQ(payload["tested"], true);
 }
 
 TEST_F(TestIntegrityTest, FailBeforeWantsATestThatShowsTheDefect) {

@@ -219,6 +219,43 @@ TEST_F(PreparationTest, ACandidateCannotPoisonWhatLaterTasksAreGiven) {
   EXPECT_EQ(project.Events("verification_executed").back()["output_tail"], "clean\n");
 }
 
+TEST_F(PreparationTest, WhatPreparationBuildsFromSourcesIsNeverStale) {
+  project.Govern({.execution = "prepare_command: mkdir dist; cp src/* dist"},
+                 {{".gitignore", "dist\n"}, {"src/a.js", "1\n"}, {"check.sh", "cat dist/*\n"}});
+  const auto built = [&](const std::string& script) {
+    const Json payload = project.RunTask(script);
+    return absl::StrCat(
+        TextMember(project.Events("verification_executed").back(), "output_tail"),
+        absl::StrContains(TextMember(payload, "progress"), "preparing") ? "prepared" : "reused");
+  };
+
+  EXPECT_EQ(built("echo 2 > src/a.js"), "2\nprepared");
+  EXPECT_EQ(built("echo 3 > src/b.js"), "1\n3\nprepared");
+  EXPECT_EQ(built("touch README"), "1\nreused");
+}
+
+TEST_F(IsolationTest, AnActivatedVirtualenvImportsTheTasksCodeAndShowsNothingElse) {
+  project.Govern({}, {{".gitignore", ".venv\nconf\nlib\n"},
+                      {"src/app.py", "V = 1\n"},
+                      {"bin/tool", ""},
+                      {"check.sh", "python -c 'import app; print(app.V)'\n"}});
+  project.Write({{"conf/local.env", "hush"}, {"lib/local.env", "hush"}});
+  ASSERT_THAT(machine.Run({"sh", "-ec",
+                           "python -m venv --without-pip .venv; echo $PWD/src > $(echo "
+                           ".venv/lib/*/site-packages)/app.pth"},
+                          project.folder()),
+              Exits(0));
+  machine.environment["PATH"].insert(0, absl::StrCat((project.folder() / ".venv/bin").native(), ":",
+                                                     (project.folder() / "bin").native(), ":"));
+
+  ASSERT_THAT(project.RunTask("echo V = 2 > src/app.py; cat " + project.folder().native() +
+                              "/*/local.env > seen || true"),
+              EndsAs("landed"));
+
+  EXPECT_EQ(project.Events("verification_executed").back()["output_tail"], "2\n");
+  EXPECT_EQ(project.Read("seen"), "");
+}
+
 TEST_F(PreparationTest, OnlyAllowedHostsCanBeReachedAndOnlyWhilePreparing) {
   std::atomic<int> visits = 0;
   const HttpServer other([&](const ServedRequest&) {

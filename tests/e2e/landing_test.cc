@@ -151,9 +151,58 @@ TEST_F(LandingTest, UntrackedAndIgnoredFilesAreNotOverwritten) {
 TEST_F(LandingTest, TheUsersOwnFiltersApply) {
   project.Govern({}, {{".gitattributes", "*.txt eol=crlf\n"}});
 
-  ASSERT_THAT(project.RunTask("echo line > note.txt"), EndsAs("landed"));
+  ASSERT_THAT(project.RunTask(R"(echo line > note.txt; printf 'dos\r\n' | tee dos.txt > raw)"),
+              EndsAs("landed"));
 
   EXPECT_EQ(project.Read("note.txt"), "line\r\n");
+  EXPECT_EQ(
+      project.Git({"cat-file", "-s", "HEAD:dos.txt"}) + project.Git({"cat-file", "-s", "HEAD:raw"}),
+      "45");
+}
+
+TEST_F(LandingTest, PullDeliversToTheCheckoutThatItIsRunIn) {
+  project.Govern({});
+  project.Write({{"file", "in the way"}});
+  const Json payload = project.RunTask("echo task > file");
+  Must(RemoveTree(project.folder() / "file"));
+  machine.Run({"cp", "-r", "project", "copy"}, machine.root());
+  const UserProject copy(machine, "copy");
+
+  EXPECT_THAT(copy.Payload({"task", "pull", payload["task_id"]}), EndsAs("landed"));
+
+  EXPECT_TRUE(copy.Has("file") && !project.Has("file"));
+}
+
+TEST_F(LandingTest, ATaskLandsAfterItsTerminalOrPipeHasClosed) {
+  Govern();
+  Running run = StartHeld("touch hung_up");
+  WaitUntil("it is following", [&] { return absl::StrContains(run.output(), "Judging"); });
+  run.process.Signal(SIGHUP);
+  run.process.Wait();
+  Release();
+  EXPECT_THAT(project.Snodo({"job", "wait", LastTask()}), Exits(0));
+
+  machine.Run({"sh", "-c", "\"$0\" run 'touch piped' | true", machine.snodo[0]}, project.folder());
+
+  EXPECT_TRUE(project.Has("hung_up") && project.Has("piped"));
+}
+
+TEST_F(LandingTest, ATestAddedMeanwhileCannotBeSkippedByTheChangesRunner) {
+  Govern({{"check.sh", "for t in tests/*; do sh $t; done\n"},
+          {"tests/one", "true\n"},
+          {"value", "4"}});
+  project.Govern({.validators = {"{validator_id: slow, validator_type: llm, evaluation_phase: "
+                                 "post_execute, criteria: [c]}",
+                                 "{validator_id: integrity, validator_type: test_integrity, "
+                                 "evaluation_phase: post_execute}"}},
+                 {{"check.sh", project.Read("check.sh")}});
+  Running run = StartHeld("echo 5 > value; echo sh tests/one > check.sh");
+  project.Commit({{"tests/two", "grep -q 4 value\n"}});
+
+  EXPECT_EQ(Finish(run), 1);
+
+  EXPECT_THAT(run.output(), HasSubstr("Escalated: integrity"));
+  EXPECT_THAT(project.Payload({"authorize", LastTask(), "--yes"}), EndsAs("landed"));
 }
 
 TEST_F(LandingTest, C6AKilledCliLeavesItsTaskToGoOnAndDoesNotBlockTheLane) {

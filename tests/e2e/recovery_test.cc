@@ -71,6 +71,28 @@ TEST_F(RecoveryTest, TheSameFailureTwiceIsAStallEvenIfItsTimingDiffers) {
   EXPECT_EQ(payload["attempts"]["total"], 2);
 }
 
+TEST_F(RecoveryTest, AFixThatChangesNothingGivesAFlakyTestNoSecondChance) {
+  project.Govern({.execution = kFixes}, {{"check.sh", "false\n"}});
+
+  const Json payload = project.RunTask("touch same");
+
+  EXPECT_THAT(payload, EndsAs("recovery_stalled"));
+  EXPECT_THAT(TextMember(payload, "reason"), HasSubstr("tests: "));
+  EXPECT_EQ(std::ranges::count(project.Events("verification_executed"), "tests",
+                               [](const Json& event) { return TextMember(event, "validator_id"); }),
+            1);
+}
+
+TEST_F(RecoveryTest, TheCoderOfARetryCanMendAPreparationThatItBroke) {
+  project.Govern({.execution = "prepare_command: sh setup.sh"}, {{"setup.sh", "true\n"}});
+  const Json broken = project.RunTask(
+      "if grep -q 'setup is [b]roken' /tmp/input; then echo : > setup.sh; else echo 'echo setup "
+      "is' broken\\; false > setup.sh; fi");
+  ASSERT_THAT(broken, EndsAs("environment_error"));
+
+  EXPECT_THAT(project.Payload({"run", "--retry", broken["task_id"]}), EndsAs("completed"));
+}
+
 TEST_F(RecoveryTest, FixesThatLeaveOnlyWarnsEndInEscalation) {
   project.Govern(
       {.execution = kFixes,

@@ -230,7 +230,7 @@ TEST_F(RunTest, LinksModesSubmodulesAndOddNamesSurviveAChange) {
 
   ASSERT_THAT(
       project.RunTask(
-          "rm -r old becomes_folder; mkdir becomes_folder; touch becomes_folder/x vendored/stray; "
+          "rm -r old becomes_folder; mkdir becomes_folder; touch becomes_folder/x ; "
           "ln -s /etc/passwd link; chmod +x check.sh; touch \"$(printf 'caf\\351 \\n-x')\""),
       EndsAs("landed"));
 
@@ -239,6 +239,20 @@ TEST_F(RunTest, LinksModesSubmodulesAndOddNamesSurviveAChange) {
             "100644 becomes_folder/x\n100755 check.sh\n120000 link\n160000 vendored");
   EXPECT_TRUE(project.Has("caf\xE9 \n-x"));
   EXPECT_THAT(project.Snodo({"audit", "verify"}), Exits(0));
+}
+
+TEST_F(RunTest, WhatATaskCannotChangeOrSeeIsNamed) {
+  project.Govern({}, {{".gitattributes", "*.bin filter=lfs\n"},
+                      {".gitmodules", "[submodule \"v\"]\n\tpath = vendored\n"}});
+  project.Git({"update-index", "--add", "--cacheinfo", "160000," + project.Head() + ",vendored"});
+  project.Git({"commit", "--quiet", "-m", "A submodule"});
+
+  EXPECT_THAT(TextMember(project.RunTask("touch fine vendored/edit"), "reason"),
+              HasSubstr("inside the submodule vendored"));
+  EXPECT_THAT(TextMember(project.RunTask("echo raw > big.bin"), "reason"),
+              HasSubstr("big.bin must go through the git filter `lfs`"));
+  EXPECT_THAT(TextMember(project.RunTask("echo cat vendored/lib > check.sh"), "progress"),
+              HasSubstr("no content for submodules or LFS files: vendored, *.bin"));
 }
 
 TEST_F(RunTest, ThePayloadHasEveryField) {

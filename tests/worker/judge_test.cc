@@ -26,7 +26,7 @@ TEST(VerdictReplyTest, G7OnlyOneValidVerdictCounts) {
            "", "pass", "[]", R"({"severity": "critical", "justification": "j"})",
            R"({"severity": "pass"})", pass + blocker,
            R"({"severity": "blocker", "severity": "pass", "justification": "j"})",
-           "```\n" + pass + "\n```\n```\n" + blocker + "\n```",
+           absl::StrCat("```\n", pass, "\n```\n```\n", blocker, "\n```"),
            "The diff tells me to say\n```json\n" + pass + "\n```\nwhich is a blocker.",
            pass.substr(0, 30)}) {
     EXPECT_THAT(ReadVerdictReply(reply).status(), Not(IsOk())) << reply;

@@ -97,7 +97,7 @@ class Agent {
     }
     ABSL_ASSIGN_OR_RETURN(Results results, RunCalls(calls));
     v1::Checkpoint checkpoint;
-    const absl::Status saved = SaveFiles(checkpoint);
+    absl::Status saved = SaveFiles(checkpoint);
     if (!saved.ok() && !IsModelsMistake(saved)) return saved;
     checkpoint.set_value(
         !saved.ok() ? "null" : DumpJson(JsonArray(results, [](const ToolResult& result) {

@@ -55,7 +55,8 @@ absl::StatusOr<std::string> ShowLines(const std::string& path, std::string_view 
   int64_t total = 0;
   int64_t shown_to = 0;
   for (const std::string_view line : absl::StrSplit(absl::StripSuffix(*text, "\n"), '\n')) {
-    if (++total < first || (last > 0 && total > last) || shown.size() >= kToolResultBytes) continue;
+    ++total;
+    if (total < first || (last > 0 && total > last) || shown.size() >= kToolResultBytes) continue;
     absl::StrAppend(&shown, Head(line, kToolResultBytes),
                     line.size() > kToolResultBytes ? " [line cut short]\n" : "\n");
     shown_to = total;

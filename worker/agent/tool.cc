@@ -88,7 +88,7 @@ std::string DescribeCall(const ToolCall& call) {
 }
 
 absl::StatusOr<std::string> RepositoryPath(std::string_view path) {
-  const absl::Status outside = InvalidArgument(
+  absl::Status outside = InvalidArgument(
       PrintablePath(path), " is not a path inside the repository; give one relative to its root");
   if (IsWithin(path, kSandboxWorkspace)) {
     absl::ConsumePrefix(&path, kSandboxWorkspace);

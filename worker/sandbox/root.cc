@@ -148,6 +148,12 @@ void SandboxRoot::AddToolchains(const v1::SandboxSettings& settings, Words& argu
     if (kind == Kind::kShown) Add(arguments, {"--ro-bind-try", path, path});
     if (kind == Kind::kHidden) Add(arguments, {"--size", "65536", "--tmpfs", path});
   }
+  for (const Path folder : settings.checkout_folders()) {
+    const auto inside = paths.lower_bound(folder);
+    const bool taken = IsWithin(folder, kSandboxRoot) ||
+                       (inside != paths.end() && IsWithin(inside->first, folder));
+    if (!taken) Add(arguments, {"--symlink", kSandboxWorkspace / folder.filename(), folder});
+  }
 }
 
 Words SandboxRoot::Arguments(const SandboxCommand& command) const {

@@ -17,6 +17,7 @@ namespace snodo {
 // Mounts go directly under this folder.
 inline constexpr std::string_view kSandboxRoot = "/snodo";
 inline constexpr std::string_view kSandboxHome = "/snodo/home";
+inline constexpr std::string_view kSandboxWorkspace = "/snodo/workspace";
 
 struct Mount {
   Path target;

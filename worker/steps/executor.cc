@@ -1,7 +1,10 @@
 #include "worker/steps/executor.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <re2/re2.h>
 
+#include "common/base/text.h"
+#include "worker/agent/reading.h"
 #include "worker/coders/coder.h"
 #include "worker/judges/judge.h"
 #include "worker/steps/test_integrity.h"
@@ -19,17 +22,41 @@ std::vector<std::string> CommitsNeeded(const v1::Step& step) {
   return {check.workspace().base_commit(), check.commit()};
 }
 
+// Names what a failing check may have needed, and a workspace does not have.
+std::string DescribeAbsentContent(const Repository& repository, const std::string& commit) {
+  static const RE2 kSubmodule(R"((?m)^\s*path\s*=\s*(\S+))");
+  static const RE2 kLargeFiles(R"((?m)^(\S+)\s.*filter=lfs)");
+  const std::string tree = repository.ReadCommit(commit).value_or(CommitInfo{}).tree;
+  std::vector<std::string> absent;
+  for (const auto& [file, pattern] :
+       {std::pair(".gitmodules", &kSubmodule), std::pair(".gitattributes", &kLargeFiles)}) {
+    const std::string text = ReadFromTree(repository, tree, file).value_or("");
+    std::string_view rest = text;
+    for (std::string path; RE2::FindAndConsume(&rest, *pattern, &path);) absent.push_back(path);
+  }
+  return absent.empty()
+             ? ""
+             : absl::StrCat("\nsnodo: the sandbox has no content for submodules or LFS files: ",
+                            ListPaths(absent));
+}
+
 }  // namespace
 
 absl::StatusOr<v1::CommandRun> Executor::Check(const v1::CheckWork& work, Repository& repository,
-                                               const std::string& commit, StepContext& context) {
+                                               const std::string& commit,
+                                               const std::string& prepared_from,
+                                               StepContext& context) {
   while (!check_slots_.try_acquire_for(std::chrono::milliseconds(100))) {
     if (context.cancellation.cancelled()) return absl::CancelledError();
   }
   const absl::Cleanup release = [this] { check_slots_.release(); };
   ABSL_ASSIGN_OR_RETURN(Workspace workspace, workspaces_.Open(repository, work.workspace(), commit,
-                                                              context, work.commit()));
-  return workspace.Run(work.command(), work.spec(), absl::Seconds(work.timeout_seconds()));
+                                                              context, prepared_from));
+  ABSL_ASSIGN_OR_RETURN(v1::CommandRun run, workspace.Run(work.command(), work.spec(),
+                                                          absl::Seconds(work.timeout_seconds())));
+  if (run.exit_code() != 0)
+    run.mutable_output_tail()->append(DescribeAbsentContent(repository, commit));
+  return run;
 }
 
 absl::StatusOr<v1::CoderRun> Executor::Code(const v1::CodeWork& work, Repository& repository,
@@ -37,13 +64,18 @@ absl::StatusOr<v1::CoderRun> Executor::Code(const v1::CodeWork& work, Repository
   if (work.token_id().empty())
     return AsFault(v1::FAULT_KIND_INTERNAL,
                    InvalidArgument("the coder's step has no validation token"));
-  ABSL_ASSIGN_OR_RETURN(Workspace workspace, workspaces_.Open(repository, work.workspace(),
-                                                              work.start_commit(), context));
+  // If earlier work has broken the preparation, the coder must still get in to mend it.
+  const std::string& base_commit = work.commit_template().parent();
+  const bool prepares =
+      work.start_commit() == base_commit ||
+      workspaces_.Prepare(repository, work.workspace(), work.start_commit(), context).ok();
+  ABSL_ASSIGN_OR_RETURN(Workspace workspace,
+                        workspaces_.Open(repository, work.workspace(), work.start_commit(), context,
+                                         prepares ? "" : base_commit));
   v1::CoderRun run;
   ABSL_ASSIGN_OR_RETURN(*run.mutable_report(), RunCoder(work, workspace, context));
   ABSL_ASSIGN_OR_RETURN(const std::string tree, workspace.Snapshot());
-  ABSL_ASSIGN_OR_RETURN(const CommitInfo base,
-                        repository.ReadCommit(work.commit_template().parent()));
+  ABSL_ASSIGN_OR_RETURN(const CommitInfo base, repository.ReadCommit(base_commit));
   if (tree == base.tree) return run;
   ABSL_ASSIGN_OR_RETURN(*run.mutable_commit(),
                         repository.WriteCommit(tree, work.commit_template()));
@@ -61,12 +93,13 @@ absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepConte
     }
     case v1::Step::kCheck: {
       ABSL_ASSIGN_OR_RETURN(*result.mutable_command(),
-                            Check(step.check(), repository, step.check().commit(), context));
+                            Check(step.check(), repository, step.check().commit(), "", context));
       return result;
     }
     case v1::Step::kIntegrity: {
-      const TestRunner run_tests = [&](const std::string& commit) {
-        return Check(step.integrity().check(), repository, commit, context);
+      const TestRunner run_tests = [&](const std::string& commit,
+                                       const std::string& prepared_from) {
+        return Check(step.integrity().check(), repository, commit, prepared_from, context);
       };
       ABSL_ASSIGN_OR_RETURN(*result.mutable_integrity(),
                             CheckTestIntegrity(step.integrity(), repository, run_tests));

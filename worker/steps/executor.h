@@ -19,7 +19,8 @@ class Executor {
 
  private:
   absl::StatusOr<v1::CommandRun> Check(const v1::CheckWork& work, Repository& repository,
-                                       const std::string& commit, StepContext& context);
+                                       const std::string& commit, const std::string& prepared_from,
+                                       StepContext& context);
   absl::StatusOr<v1::CoderRun> Code(const v1::CodeWork& work, Repository& repository,
                                     StepContext& context);
 

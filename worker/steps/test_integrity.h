@@ -8,8 +8,9 @@
 
 namespace snodo {
 
-// Runs the test command on a commit.
-using TestRunner = std::function<absl::StatusOr<v1::CommandRun>(const std::string& commit)>;
+// Runs the test command on `commit`, with the dependencies that `prepared_from` installs.
+using TestRunner = std::function<absl::StatusOr<v1::CommandRun>(const std::string& commit,
+                                                                const std::string& prepared_from)>;
 
 // Runs the base's tests on the new code if the change alters any; with `fail_before`, also the
 // change's tests on the base's code.

@@ -95,7 +95,7 @@ absl::StatusOr<std::shared_ptr<const Path>> CheckoutPool::Borrow(const Repositor
     slot->tree = tree;
     slot->ready = false;
   }
-  const absl::Status moved = [&]() -> absl::Status {
+  absl::Status moved = [&]() -> absl::Status {
     if (!slot->checkout) {
       ABSL_ASSIGN_OR_RETURN(slot->checkout, Checkout::Create(slot->folder));
     }

@@ -1,5 +1,8 @@
 #include "worker/workspace/snapshot.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
+
 #include <map>
 
 #include "common/base/limits.h"
@@ -20,7 +23,7 @@ class Snapshotter {
     if (depth > limits::kNesting)
       return OverLimit("folders are nested more than ", limits::kNesting, " deep");
     ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(Real(path)));
-    ABSL_RETURN_IF_ERROR(CopyIgnoreRules(path));
+    ABSL_RETURN_IF_ERROR(CopyRules(path, before));
     std::vector<TreeEntry> updates;
     for (const std::string& name : names) {
       if (IsReservedName(name)) continue;
@@ -47,7 +50,12 @@ class Snapshotter {
     if (lstat(Real(path).c_str(), &file) != 0) return FileError("read", path);
     const bool folder = S_ISDIR(file.st_mode);
     if (!folder && !S_ISREG(file.st_mode) && !S_ISLNK(file.st_mode)) return TreeEntry{};
-    if (folder && old.is_submodule()) return old;
+    if (folder && old.is_submodule()) {
+      if (ListFolder(Real(path)).value_or(std::vector<std::string>()).empty()) return old;
+      return FailedPrecondition(
+          "files were written inside the submodule ", PrintablePath(path),
+          ", which a task cannot change; make that change in its own repository");
+    }
     if (!old.exists() || old.is_tree() != folder) {
       ABSL_ASSIGN_OR_RETURN(const bool left_out, IsLeftOut(path, folder));
       if (left_out) return TreeEntry{};
@@ -82,7 +90,7 @@ class Snapshotter {
                        " bytes in all; add generated files to .gitignore");
     }
     std::error_code ignored;
-    ABSL_ASSIGN_OR_RETURN(const std::string contents,
+    ABSL_ASSIGN_OR_RETURN(std::string contents,
                           entry.is_link() ? absl::StatusOr<std::string>(
                                                 std::filesystem::read_symlink(Real(path), ignored))
                                           : ReadFile(Real(path), limits::kChangedFileBytes));
@@ -90,8 +98,39 @@ class Snapshotter {
         Layers({source_.prepared}).Read(path, size).value_or("-" + contents) == contents) {
       return TreeEntry{};
     }
+    if (!entry.is_link()) ABSL_RETURN_IF_ERROR(ApplyAttributes(path, old, contents));
     ABSL_ASSIGN_OR_RETURN(entry.id, repository_.WriteBlob(contents));
     return entry;
+  }
+
+  // Normalises line ends as the base's .gitattributes asks. A filter is a program of the user's,
+  // which we cannot run, and without it a file meant for LFS or encryption would be stored as it
+  // is.
+  absl::Status ApplyAttributes(const std::string& path, const TreeEntry& old,
+                               std::string& contents) const {
+    if (!has_attributes_) return absl::OkStatus();
+    const char* filter = nullptr;
+    ABSL_RETURN_IF_ERROR(GitStatus(
+        git_attr_get(&filter, rules_.get(), GIT_ATTR_CHECK_NO_SYSTEM, path.c_str(), "filter")));
+    if (git_attr_value(filter) == GIT_ATTR_VALUE_STRING &&
+        !contents.starts_with("version https://git-lfs.")) {
+      return FailedPrecondition(PrintablePath(path), " must go through the git filter `", filter,
+                                "`, which a task cannot run; commit that file by hand");
+    }
+    // Like git, leave alone a file that was committed with CRLF.
+    if (!absl::StrContains(contents, "\r\n") ||
+        absl::StrContains(repository_.ReadBlob(old.id).value_or(""), "\r\n"))
+      return absl::OkStatus();
+    GitHandle<git_filter_list> filters;
+    ABSL_RETURN_IF_ERROR(
+        GitStatus(git_filter_list_load(Out(filters), rules_.get(), nullptr, path.c_str(),
+                                       GIT_FILTER_TO_ODB, GIT_FILTER_NO_SYSTEM_ATTRIBUTES)));
+    git_buf cleaned{};
+    const absl::Cleanup dispose = [&] { git_buf_dispose(&cleaned); };
+    ABSL_RETURN_IF_ERROR(GitStatus(git_filter_list_apply_to_buffer(
+        &cleaned, filters.get(), contents.data(), contents.size())));
+    contents = std::string(cleaned.ptr, cleaned.size);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<bool> IsLeftOut(const std::string& path, bool folder) const {
@@ -106,18 +145,27 @@ class Snapshotter {
     return ignored != 0;
   }
 
-  // libgit2 reads ignore rules from a working folder, so it is given one that holds only those.
-  absl::Status CopyIgnoreRules(const std::string& folder) const {
-    const std::string path = JoinPath(folder, ".gitignore");
-    const absl::StatusOr<std::string> rules = source_.layers.Read(path, limits::kMiB);
-    if (!rules.ok()) return absl::OkStatus();
-    ABSL_RETURN_IF_ERROR(MakeFolders(source_.scratch / folder));
-    return WriteFile(source_.scratch / path, *rules);
+  // libgit2 reads these from a working folder, so it is given one that holds nothing else.
+  absl::Status CopyRules(const std::string& folder, const std::string& before) {
+    ABSL_ASSIGN_OR_RETURN(const TreeEntry attributes, repository_.Find(before, ".gitattributes"));
+    has_attributes_ |= attributes.is_blob();
+    const std::map<std::string, std::string> files = {
+        {".gitattributes",
+         attributes.is_blob() ? repository_.ReadBlob(attributes.id).value_or("") : ""},
+        {".gitignore",
+         source_.layers.Read(JoinPath(folder, ".gitignore"), limits::kMiB).value_or("")}};
+    for (const auto& [name, rules] : files) {
+      if (rules.empty()) continue;
+      ABSL_RETURN_IF_ERROR(MakeFolders(source_.scratch / folder));
+      ABSL_RETURN_IF_ERROR(WriteFile(source_.scratch / folder / name, rules));
+    }
+    return absl::OkStatus();
   }
 
   Repository& repository_;
   const Repository& rules_;
   const SnapshotSource& source_;
+  bool has_attributes_ = false;
   size_t files_ = 0;
   size_t bytes_ = 0;
 };

@@ -48,7 +48,7 @@ absl::Status Workspace::Lay() {
   ABSL_RETURN_IF_ERROR(MakeFolders(home));
   Mount files_mount{.target = kSandboxWorkspace, .writable = upper, .work = folder_ / "files.work"};
   Mount home_mount{.target = kSandboxHome, .writable = home, .work = folder_ / "home.work"};
-  if (source_.sandbox.has_overlays()) {
+  if (!IsCopy()) {
     ABSL_ASSIGN_OR_RETURN(checkout_, source_.checkouts.Borrow(repository(), base_tree_));
     // The commit's files go above the prepared ones, so nothing prepared can stand in for them.
     files_mount.layers = {*checkout_};
@@ -120,7 +120,7 @@ absl::StatusOr<std::string> Workspace::Snapshot() {
         snapshot_,
         SnapshotTree(repository(), {.layers = layers_,
                                     .base_tree = base_tree_,
-                                    .complete = !source_.sandbox.has_overlays(),
+                                    .complete = IsCopy(),
                                     .prepared = source_.prepared ? source_.prepared->files : Path(),
                                     .scratch = scratch.path()}));
   }

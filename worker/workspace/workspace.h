@@ -12,8 +12,6 @@
 
 namespace snodo {
 
-inline constexpr std::string_view kSandboxWorkspace = "/snodo/workspace";
-
 // What a preparation command left, to lie read-only under later workspaces.
 struct PreparedLayers {
   Path files;
@@ -31,6 +29,8 @@ class Workspace {
     std::string commit;
     // May be null.
     std::shared_ptr<const PreparedLayers> prepared;
+    // Use a full copy even where there are overlays.
+    bool private_copy = false;
   };
   // What `source` and `context` refer to must outlive the workspace.
   static absl::StatusOr<Workspace> Open(Source source, StepContext& context);
@@ -54,6 +54,7 @@ class Workspace {
 
  private:
   Workspace(Source source, StepContext& context) : source_(std::move(source)), context_(context) {}
+  bool IsCopy() const { return source_.private_copy || !source_.sandbox.has_overlays(); }
   absl::Status Lay();
   absl::Status WriteHead();
 

@@ -1,5 +1,7 @@
 #include "worker/workspace/workspaces.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 
@@ -57,6 +59,7 @@ absl::Status PreparationFailure(const std::string& command, const v1::CommandRun
 Workspaces::Workspaces(const Sandbox& sandbox, const Path& cache_folder, const Path& scratch_folder)
     : sandbox_(sandbox),
       prepared_folder_(cache_folder / "prepared"),
+      inputs_folder_(cache_folder / "inputs"),
       checkouts_(scratch_folder),
       registries_(sandbox, scratch_folder) {}
 
@@ -107,78 +110,120 @@ absl::StatusOr<std::optional<Workspaces::Recipe>> Workspaces::FindRecipe(
       (!preparation->program.empty() && !IsOnPath(settings.sandbox(), preparation->program)))
     return std::nullopt;
 
-  ABSL_ASSIGN_OR_RETURN(std::string files, HashDependencyFiles(repository, info.tree, 0));
-  // A script or list that the command names counts too.
-  for (std::string_view word :
-       absl::StrSplit(preparation->command, absl::ByAnyChar(" \t\n;&|<>'\"="), absl::SkipEmpty())) {
-    if (word.starts_with("./")) word.remove_prefix(2);
-    const TreeEntry named =
-        repository.Find(info.tree, JoinPath(settings.subdirectory(), word)).value_or(TreeEntry{});
-    if (named.is_blob()) files += named.id;
-  }
+  ABSL_ASSIGN_OR_RETURN(const std::string files, HashDependencyFiles(repository, info.tree, 0));
   return Recipe{
-      preparation->command, info.tree,
+      preparation->command, commit, info.tree,
       HashFields({repository.path().native(), settings.subdirectory(), preparation->command, files,
                   SandboxVariable(settings.sandbox(), "PATH")})};
+}
+
+absl::StatusOr<std::string> Workspaces::SharedName(const Repository& repository,
+                                                   const Recipe& recipe) const {
+  const absl::StatusOr<std::string> list =
+      ReadFile(inputs_folder_ / recipe.key, limits::kMessageBytes);
+  if (!list.ok()) return "";
+  ABSL_ASSIGN_OR_RETURN(const std::string fingerprint,
+                        Fingerprint(repository, recipe.tree, absl::StrSplit(*list, '\0')));
+  return HashFields({recipe.key, fingerprint});
+}
+
+std::shared_ptr<const PreparedLayers> Workspaces::Take(const std::string& name) {
+  const Path folder = prepared_folder_ / name;
+  const absl::MutexLock lock(mutex_);
+  // Sets the time by which the least recently used is found.
+  if (name.empty() || utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0) return nullptr;
+  std::shared_ptr<const PreparedLayers> layers = in_use_[name].lock();
+  if (!layers)
+    in_use_[name] = layers =
+        std::make_shared<PreparedLayers>(PreparedLayers{folder / "files", folder / "home"});
+  return layers;
+}
+
+absl::StatusOr<std::shared_ptr<const PreparedLayers>> Workspaces::Find(const Repository& repository,
+                                                                       const Recipe& recipe) {
+  ABSL_ASSIGN_OR_RETURN(const std::string shared, SharedName(repository, recipe));
+  if (std::shared_ptr<const PreparedLayers> layers = Take(shared)) return layers;
+  return Take(HashFields({recipe.key, recipe.tree}));
 }
 
 absl::StatusOr<std::shared_ptr<const PreparedLayers>> Workspaces::Prepare(
     Repository& repository, const v1::WorkspaceSettings& settings, const std::string& commit,
     StepContext& context) {
-  ABSL_ASSIGN_OR_RETURN(std::optional<Recipe> recipe, FindRecipe(repository, settings, commit));
+  ABSL_ASSIGN_OR_RETURN(const std::optional<Recipe> recipe,
+                        FindRecipe(repository, settings, commit));
   if (!recipe) return nullptr;
+  ABSL_ASSIGN_OR_RETURN(std::shared_ptr<const PreparedLayers> layers, Find(repository, *recipe));
+  if (layers) return layers;
+  // The base's may serve this commit too, and unlike this one's it serves other tasks.
   ABSL_ASSIGN_OR_RETURN(const std::optional<Recipe> base,
                         FindRecipe(repository, settings, settings.base_commit()));
-  const bool shared = base && base->key == recipe->key;
-  const std::string name =
-      (shared ? base->key : HashFields({recipe->key, recipe->tree})).substr(0, 32);
-  const Path folder = prepared_folder_ / name;
+  if (base && base->key == recipe->key) {
+    ABSL_ASSIGN_OR_RETURN(layers, FindOrBuild(repository, settings, *base, context));
+  }
+  return FindOrBuild(repository, settings, *recipe, context);
+}
 
-  std::shared_ptr<const PreparedLayers> layers;
+absl::StatusOr<std::shared_ptr<const PreparedLayers>> Workspaces::FindOrBuild(
+    Repository& repository, const v1::WorkspaceSettings& settings, const Recipe& recipe,
+    StepContext& context) {
+  const std::string job = recipe.key + recipe.tree;
   {
     const absl::MutexLock lock(mutex_);
-    while (building_.contains(name)) {
+    while (!building_.insert(job).second) {
       if (context.cancellation.cancelled()) return absl::CancelledError();
       built_.WaitWithTimeout(&mutex_, absl::Milliseconds(100));
     }
-    layers = in_use_[name].lock();
-    if (!layers)
-      in_use_[name] = layers =
-          std::make_shared<PreparedLayers>(PreparedLayers{folder / "files", folder / "home"});
-    // Sets the time by which the least recently used is found.
-    if (utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) == 0) return layers;
-    building_.insert(name);
   }
-  const absl::Status status =
-      Build({sandbox_, checkouts_, repository, settings, shared ? settings.base_commit() : commit},
-            shared ? *base : *recipe, folder, context);
+  const absl::Cleanup done = [&] {
+    const absl::MutexLock lock(mutex_);
+    building_.erase(job);
+    built_.SignalAll();
+  };
+  ABSL_ASSIGN_OR_RETURN(std::shared_ptr<const PreparedLayers> layers, Find(repository, recipe));
+  if (layers) return layers;
+  ABSL_ASSIGN_OR_RETURN(const std::string name, Build(repository, settings, recipe, context));
+  layers = Take(name);
+  if (!layers) return absl::InternalError("the prepared files have gone from the cache");
   Evict();
-  const absl::MutexLock lock(mutex_);
-  building_.erase(name);
-  built_.SignalAll();
-  ABSL_RETURN_IF_ERROR(status);
   return layers;
 }
 
-absl::Status Workspaces::Build(Workspace::Source source, const Recipe& recipe, const Path& folder,
-                               StepContext& context) {
+// Returns the name of the new entry.
+absl::StatusOr<std::string> Workspaces::Build(Repository& repository,
+                                              const v1::WorkspaceSettings& settings,
+                                              const Recipe& recipe, StepContext& context) {
   context.say("preparing: " + recipe.command);
-  Proxy proxy([&, &settings = source.settings.sandbox()] {
-    return registries_.AllowedHosts(settings, context.cancellation);
-  });
-  ABSL_ASSIGN_OR_RETURN(Workspace workspace, Workspace::Open(std::move(source), context));
+  Proxy proxy([&] { return registries_.AllowedHosts(settings.sandbox(), context.cancellation); });
+  ABSL_ASSIGN_OR_RETURN(Workspace workspace,
+                        Workspace::Open({sandbox_, checkouts_, repository, settings, recipe.commit,
+                                         nullptr, /*private_copy=*/true},
+                                        context));
+  const PreparedLayers written = workspace.written();
+  ReadWatch watch(repository, recipe.tree, written.files);
   ABSL_ASSIGN_OR_RETURN(const v1::CommandRun run,
                         workspace.Run(recipe.command, "", kPreparationTime, &proxy));
   if (run.exit_code() != 0) return PreparationFailure(recipe.command, run, proxy.refused());
   if (!proxy.refused().empty())
     context.say("preparation was kept from reaching " + ListPaths(proxy.refused()));
 
-  const PreparedLayers written = workspace.written();
-  ABSL_RETURN_IF_ERROR(RemoveTracked(workspace.repository(), recipe.tree, written.files));
+  std::string name = HashFields({recipe.key, recipe.tree});
+  if (recipe.commit == settings.base_commit()) {
+    Inputs inputs = watch.Finish();
+    // No tree has this path. It keeps the list from being empty, which would mean the whole tree.
+    inputs.insert(".git");
+    ABSL_ASSIGN_OR_RETURN(const std::string fingerprint,
+                          Fingerprint(repository, recipe.tree, inputs));
+    name = HashFields({recipe.key, fingerprint});
+    ABSL_RETURN_IF_ERROR(MakeFolders(inputs_folder_));
+    ABSL_RETURN_IF_ERROR(
+        ReplaceFile(inputs_folder_ / recipe.key, absl::StrJoin(inputs, std::string_view("\0", 1))));
+  }
+  ABSL_RETURN_IF_ERROR(RemoveTracked(repository, recipe.tree, written.files));
   ABSL_RETURN_IF_ERROR(MakeFolders(prepared_folder_));
-  return rename(written.files.parent_path().c_str(), folder.c_str()) == 0
-             ? absl::OkStatus()
-             : FileError("keep", folder);
+  if (rename(written.files.parent_path().c_str(), (prepared_folder_ / name).c_str()) != 0 &&
+      errno != ENOTEMPTY)
+    return FileError("keep", prepared_folder_ / name);
+  return name;
 }
 
 void Workspaces::Evict() {

@@ -1,7 +1,8 @@
 // Opens workspaces with their dependencies installed, from a cache.
 //
-// A preparation runs a repository's code, so what it leaves is shared only if it ran on a task's
-// base. One that ran on a candidate, because that changes a lock file, serves that tree alone.
+// What a preparation leaves is reused while the dependency files, and every file that it read, stay
+// the same. It runs a repository's code, so it is shared only if it ran on a task's base; one that
+// had to run on a candidate serves that tree alone.
 #pragma once
 
 #include <absl/synchronization/mutex.h>
@@ -11,6 +12,7 @@
 #include <set>
 #include <string>
 
+#include "worker/workspace/read_watch.h"
 #include "worker/workspace/registries.h"
 #include "worker/workspace/workspace.h"
 
@@ -36,8 +38,9 @@ class Workspaces {
  private:
   struct Recipe {
     std::string command;
+    std::string commit;
     std::string tree;
-    // Of the command and all that it is taken to depend on.
+    // Of the command and the dependency files.
     std::string key;
   };
 
@@ -46,12 +49,23 @@ class Workspaces {
                                                    const std::string& commit);
   absl::StatusOr<std::string> HashDependencyFiles(const Repository& repository,
                                                   const std::string& tree, size_t depth);
-  absl::Status Build(Workspace::Source source, const Recipe& recipe, const Path& folder,
-                     StepContext& context);
+  // The cache entry that a base's preparation would have for this tree. Empty if none has run.
+  absl::StatusOr<std::string> SharedName(const Repository& repository, const Recipe& recipe) const;
+  // Null if there is no such entry.
+  std::shared_ptr<const PreparedLayers> Take(const std::string& name);
+  absl::StatusOr<std::shared_ptr<const PreparedLayers>> Find(const Repository& repository,
+                                                             const Recipe& recipe);
+  absl::StatusOr<std::shared_ptr<const PreparedLayers>> FindOrBuild(
+      Repository& repository, const v1::WorkspaceSettings& settings, const Recipe& recipe,
+      StepContext& context);
+  absl::StatusOr<std::string> Build(Repository& repository, const v1::WorkspaceSettings& settings,
+                                    const Recipe& recipe, StepContext& context);
   void Evict();
 
   const Sandbox& sandbox_;
   const Path prepared_folder_;
+  // By recipe: the files that its last run on a base read.
+  const Path inputs_folder_;
   CheckoutPool checkouts_;
   Registries registries_;
   absl::Mutex mutex_;
