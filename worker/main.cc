@@ -1,8 +1,6 @@
 // snodo-worker: carries out the steps that a controller leases to it.
 #include <absl/flags/flag.h>
 
-#include <thread>
-
 #include "common/daemon/daemon.h"
 #include "worker/steps/worker.h"
 
@@ -13,7 +11,7 @@ ABSL_FLAG(std::vector<std::string>, labels, {},
           "What this worker offers, for `execution.worker_labels`");
 ABSL_FLAG(int, slots, 256, "Steps at once. Most of them only wait for a model");
 ABSL_FLAG(int, check_slots, 0,
-          "Test commands and linters at once. 0: one for each core, and at least 4");
+          "Test commands and linters at once. 0: as many as the cores can take");
 
 int main(int argc, char** argv) {
   return snodo::DaemonMain(argc, argv, "Runs a snodo worker.", [](const snodo::Cancellation& stop) {
@@ -26,8 +24,7 @@ int main(int argc, char** argv) {
       return snodo::InvalidArgument("--server and --data_dir are required; see --help");
     if (options.slots < 1 || options.check_slots < 0)
       return snodo::InvalidArgument("--slots must be at least 1, and --check_slots at least 0");
-    if (options.check_slots == 0)
-      options.check_slots = std::max(4, static_cast<int>(std::thread::hardware_concurrency()));
+
     return snodo::RunWorker(options, stop);
   });
 }

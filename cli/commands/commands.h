@@ -14,6 +14,7 @@ Command ConfigCommand();
 Command DownCommand();
 Command InitCommand();
 Command JobCommand();
+Command LaneCommand();
 Command LogsCommand();
 Command MetaCommand();
 Command ModeCommand();

@@ -46,6 +46,7 @@ const Command& RootCommand() {
           AuthorizeCommand(),
           StatusCommand(),
           TaskCommand(),
+          LaneCommand(),
           JobCommand(),
           LogsCommand(),
           MetaCommand(),

@@ -21,12 +21,6 @@ absl::StatusOr<Reapplied> Reapply(Repository& repository, std::string_view base,
                                                  ours.get(), theirs.get(), nullptr)));
 
   Reapplied result;
-  if (git_index_has_conflicts(index.get()) == 0) {
-    git_oid tree;
-    ABSL_RETURN_IF_ERROR(GitStatus(git_index_write_tree_to(&tree, index.get(), repository.get())));
-    result.tree = ToHex(tree);
-    return result;
-  }
   GitHandle<git_index_conflict_iterator> conflicts;
   ABSL_RETURN_IF_ERROR(GitStatus(git_index_conflict_iterator_new(Out(conflicts), index.get())));
   const git_index_entry* in_base = nullptr;
@@ -38,6 +32,16 @@ absl::StatusOr<Reapplied> Reapply(Repository& repository, std::string_view base,
                                                         : in_base;
     result.conflicting_paths.emplace_back(entry->path);
   }
+  ABSL_RETURN_IF_ERROR(GitStatus(git_index_conflict_cleanup(index.get())));
+  git_oid merged;
+  ABSL_RETURN_IF_ERROR(GitStatus(git_index_write_tree_to(&merged, index.get(), repository.get())));
+  std::vector<TreeEntry> restored;
+  for (const std::string& path : result.conflicting_paths) {
+    ABSL_ASSIGN_OR_RETURN(restored.emplace_back(),
+                          repository.Find(ToHex(*git_tree_id(ours.get())), path));
+    restored.back().name = path;
+  }
+  ABSL_ASSIGN_OR_RETURN(result.tree, repository.UpdateTree(ToHex(merged), restored));
   return result;
 }
 

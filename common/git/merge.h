@@ -10,7 +10,7 @@
 namespace snodo {
 
 struct Reapplied {
-  // Empty if there are conflicts.
+  // With the conflicting paths as `onto` has them.
   std::string tree;
   std::vector<std::string> conflicting_paths;
 };

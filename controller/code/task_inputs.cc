@@ -54,8 +54,7 @@ absl::Status InspectCoderResult(ProjectCode& code, const v1::Task& task,
 absl::StatusOr<input::TipMoved> MoveToTip(ProjectCode& code, const v1::Task& task,
                                           const std::string& tip) {
   ABSL_ASSIGN_OR_RETURN(Reapplied merged, ReapplyWork(code, task, task.change().commit(), tip));
-  input::TipMoved moved{.conflicting_paths = std::move(merged.conflicting_paths)};
-  if (merged.tree.empty()) return moved;
+  input::TipMoved moved{.tip = tip, .conflicting_paths = std::move(merged.conflicting_paths)};
 
   v1::Rules rules = task.rules();
   rules.mutable_protected_paths()->MergeFrom(task.handoff_rules().protected_paths());
@@ -79,7 +78,7 @@ absl::Status CarryWorkOver(ProjectCode& code, const v1::Task& task, input::Retry
   if (tip == task.base().commit()) return absl::OkStatus();
 
   ABSL_ASSIGN_OR_RETURN(const Reapplied merged, ReapplyWork(code, task, retry.earlier_commit, tip));
-  if (merged.tree.empty()) {
+  if (!merged.conflicting_paths.empty()) {
     ABSL_ASSIGN_OR_RETURN(retry.launch.base,
                           InspectBase(code, task.base().commit(), retry.launch.rules,
                                       task.checkout().subdirectory()));

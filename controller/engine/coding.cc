@@ -142,6 +142,8 @@ void OnCoderFinished(Draft& draft, const input::StepFinished& finished) {
   const std::string earlier_tree = task.change().tree();
   task.clear_change();
   task.clear_resume_commit();
+  task.clear_offered();
+  task.clear_tested_trees();
 
   if (file_count == 0) {
     if (cause != v1::HALT_CAUSE_UNSPECIFIED) return draft.Halt(cause, why_stopped);

@@ -4,7 +4,9 @@
 #include "common/protocol/policy.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
+#include "controller/engine/lane.h"
 #include "controller/engine/lifecycle.h"
+#include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
 
 namespace snodo {
@@ -37,6 +39,7 @@ void Offer(Draft& draft) {
                       "a commit that had not passed the gate was about to be delivered");
   }
   task.set_state(v1::TASK_STATE_DELIVERING);
+  task.set_offered(true);
   *task.mutable_offer_expire_time() = ToProto(draft.context().now + kOfferLifetime);
   draft.Emit("merge_offered", {{"target_branch", task.checkout().branch()},
                                {"base_sha", CurrentChange(task).parent()},
@@ -74,7 +77,6 @@ void OnChangePassed(Draft& draft) {
 
 void OnRetestPassed(Draft& draft) {
   draft.attempt().set_outcome(v1::ATTEMPT_OUTCOME_PASSED);
-  // A task that waited for a person gave up its place.
   if (PlaceInLane(draft.task()) != LanePlace::kFront)
     return draft.task().set_state(v1::TASK_STATE_QUEUED);
   Offer(draft);
@@ -112,6 +114,7 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
   *task.mutable_change() = input.change;
   task.clear_landing();
   task.clear_retest();
+  task.clear_tested_trees();
   task.mutable_checkout()->set_path(input.launch.checkout.path());
   task.mutable_checkout()->set_branch(input.launch.checkout.branch());
   draft.OpenJob();
@@ -122,10 +125,16 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
   return absl::OkStatus();
 }
 
-absl::Status Handle(Draft& draft, const input::LaneTurn&) {
-  if (draft.task().state() != v1::TASK_STATE_QUEUED)
+absl::Status Handle(Draft& draft, const input::LaneTurn& input) {
+  v1::Task& task = draft.task();
+  if (PlaceInLane(task) != LanePlace::kWaiting)
     return absl::AbortedError("the task is not waiting for its lane");
-  Offer(draft);
+  v1::LanePosition& place = *task.mutable_lane();
+  // What it was built on will never be the tip, and the answer to an offer says what is.
+  if (!place.behind().empty() && !input.founded) DropSpeculation(draft);
+  place.set_front(true);
+  place.clear_behind();
+  if (task.state() == v1::TASK_STATE_QUEUED) Offer(draft);
   return absl::OkStatus();
 }
 
@@ -134,6 +143,7 @@ absl::Status Handle(Draft& draft, const input::Delivered& input) {
   const v1::Change& change = CurrentChange(task);
   // A CLI may have moved the branch just as its offer lapsed, and the record must say so.
   const bool late =
+      task.offered() &&
       (task.state() == v1::TASK_STATE_UNMERGED || task.state() == v1::TASK_STATE_QUEUED) &&
       input.commit == change.commit();
   if (!late) ABSL_RETURN_IF_ERROR(CheckOffered(task, input.commit));
@@ -165,10 +175,12 @@ absl::Status Handle(Draft& draft, const input::TipMoved& input) {
   v1::Task& task = draft.task();
   ABSL_RETURN_IF_ERROR(CheckOffered(task, input.commit));
   task.clear_offer_expire_time();
+  task.mutable_lane()->clear_set_aside();
   if (!input.conflicting_paths.empty()) {
     draft.Emit(
         "merge_conflict_escalated",
         {{"branch", task.branch()}, {"conflicting_paths", JsonArray(input.conflicting_paths)}});
+    if (StartFixOfConflict(draft, input)) return absl::OkStatus();
     LeaveUnmerged(draft, absl::StrCat("the change conflicts with ", Target(task), " in ",
                                       ListPaths(input.conflicting_paths),
                                       "\nRedo it on the new tip with: snodo run --retry ",

@@ -143,18 +143,22 @@ void Draft::ClearQuestions() {
   task().set_decision_etag(task().decision_etag() + 1);
 }
 
+void Draft::WithdrawSteps() {
+  auto& open = *task().mutable_open_steps();
+  open.erase(std::remove_if(
+                 open.begin(), open.end(),
+                 [](const v1::OpenStep& step) { return step.kind() != v1::STEP_KIND_CLASSIFY; }),
+             open.end());
+  std::erase_if(next_.steps, [](const v1::Step& step) { return !step.has_classify(); });
+}
+
 void Draft::Rest(v1::TaskState state) {
   task().set_state(state);
   task().clear_offer_expire_time();
-  // Nothing waits for the classifier, so it may finish after the task has.
-  const bool stopped = state == v1::TASK_STATE_CANCELLED || state == v1::TASK_STATE_ABANDONED;
-  auto& open = *task().mutable_open_steps();
-  open.erase(std::remove_if(open.begin(), open.end(),
-                            [&](const v1::OpenStep& step) {
-                              return stopped || step.kind() != v1::STEP_KIND_CLASSIFY;
-                            }),
-             open.end());
-  std::erase_if(next_.steps, [&](const v1::Step& step) { return stopped || !step.has_classify(); });
+  task().clear_has_keys();
+  WithdrawSteps();
+  if (state == v1::TASK_STATE_CANCELLED || state == v1::TASK_STATE_ABANDONED)
+    task().clear_open_steps();
 }
 
 void Draft::Halt(v1::HaltCause cause, std::string reason) {
@@ -200,6 +204,7 @@ void Draft::CloseJob(v1::Job& job) {
 }
 
 Transition Draft::Finish() && {
+  if (PlaceInLane(task()) == LanePlace::kOutside) task().clear_lane();
   task().set_revision(task().revision() + 1);
   *task().mutable_update_time() = ToProto(context_.now);
   v1::Job& job = *task().mutable_jobs()->rbegin();

@@ -43,6 +43,8 @@ class Draft {
   void NoteFailure(const std::string& source, const std::string& finding);
   void ClearQuestions();
 
+  // Nothing waits for the classifier, so it is left to finish.
+  void WithdrawSteps();
   // Brings the task to rest in `state`, and withdraws its steps.
   void Rest(v1::TaskState state);
   void Halt(v1::HaltCause cause, std::string reason);

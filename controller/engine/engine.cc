@@ -6,6 +6,7 @@
 #include "controller/engine/coding.h"
 #include "controller/engine/decisions.h"
 #include "controller/engine/delivery.h"
+#include "controller/engine/lane.h"
 #include "controller/engine/lifecycle.h"
 #include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
@@ -69,10 +70,11 @@ bool NeedsWaves(const input::Any& input) {
 }
 
 LanePlace PlaceInLane(const v1::Task& task) {
-  if (task.state() == v1::TASK_STATE_QUEUED) return LanePlace::kWaiting;
   const bool retesting = task.state() == v1::TASK_STATE_JUDGING && task.stage() == v1::STAGE_RETEST;
-  return retesting || task.state() == v1::TASK_STATE_DELIVERING ? LanePlace::kFront
-                                                                : LanePlace::kOutside;
+  if (!retesting && task.state() != v1::TASK_STATE_QUEUED &&
+      task.state() != v1::TASK_STATE_DELIVERING)
+    return LanePlace::kOutside;
+  return task.lane().front() ? LanePlace::kFront : LanePlace::kWaiting;
 }
 
 const std::string& EarlierWork(const v1::Task& task) {

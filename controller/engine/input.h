@@ -63,7 +63,10 @@ struct Land {
 };
 
 // The task has reached the front of its lane.
-struct LaneTurn {};
+struct LaneTurn {
+  // The commit that it was built on in advance has landed.
+  bool founded = false;
+};
 
 // These three answer the offer of `commit`.
 struct Delivered {
@@ -75,9 +78,17 @@ struct DeliveryRefused {
 };
 struct TipMoved {
   std::string commit;
-  // The change re-applied to the new tip, unless it conflicts.
+  std::string tip;
+  // The change re-applied to `tip`. If it conflicts, what is left of it without those paths.
   v1::Change landing;
   std::vector<std::string> conflicting_paths;
+};
+
+// The change has been re-applied to the commit of the task `behind`, which has not landed yet.
+struct Speculate {
+  std::string behind;
+  // Its `commit` is that of the change as it was judged.
+  TipMoved moved;
 };
 
 struct Redeliver {
@@ -99,8 +110,8 @@ struct FinishByHand {
   std::string notes;
 };
 
-using Any =
-    std::variant<Submit, Retry, StepFinished, Propose, Decide, Land, LaneTurn, Delivered,
-                 DeliveryRefused, TipMoved, Redeliver, Tick, Cancel, Abandon, Review, FinishByHand>;
+using Any = std::variant<Submit, Retry, StepFinished, Propose, Decide, Land, LaneTurn, Delivered,
+                         DeliveryRefused, TipMoved, Speculate, Redeliver, Tick, Cancel, Abandon,
+                         Review, FinishByHand>;
 
 }  // namespace snodo::input

@@ -45,6 +45,7 @@ void Adopt(v1::Task& task, const input::Launch& launch) {
   *task.mutable_base() = launch.base;
   task.mutable_memory()->Assign(launch.memory.begin(), launch.memory.end());
   task.set_mock(IsMock(launch.settings));
+  task.set_has_keys(true);
   if (task.mock()) task.mutable_settings()->clear_classifier_model();
   task.set_state(v1::TASK_STATE_JUDGING);
   task.set_stage(v1::STAGE_PROPOSAL);
@@ -234,6 +235,7 @@ absl::Status AdoptSettings(v1::Task& task, const v1::RunSettings& settings) {
     if (settings.coder_kind() != kept.coder_kind())
       return InvalidArgument("a task's coder changes only with a retry");
     kept = settings;
+    task.set_has_keys(true);
     if (task.mock()) kept.clear_classifier_model();
   } else if (settings.has_sandbox()) {
     *kept.mutable_sandbox() = settings.sandbox();

@@ -10,6 +10,7 @@
 #include "common/protocol/rules.h"
 #include "common/protocol/secrets.h"
 #include "common/protocol/words.h"
+#include "common/task/task.h"
 #include "controller/engine/coding.h"
 #include "controller/engine/rounds.h"
 
@@ -24,9 +25,9 @@ const v1::Validator& ValidatorOf(const v1::Task& task, const v1::Verdict& verdic
 }
 
 bool IsFixable(const v1::Task& task) {
-  const bool blocked = task.review().tally().action() == v1::TALLY_ACTION_HALT;
+  const bool blocked = CurrentRound(task).tally().action() == v1::TALLY_ACTION_HALT;
   bool any = false;
-  for (const v1::Verdict& verdict : task.review().verdicts()) {
+  for (const v1::Verdict& verdict : CurrentRound(task).verdicts()) {
     const v1::Validator& validator = ValidatorOf(task, verdict);
     if (verdict.severity() == v1::SEVERITY_BLOCKER) {
       const bool advisory = validator.severity_cap() != v1::SEVERITY_UNSPECIFIED &&
@@ -69,12 +70,51 @@ std::vector<std::string> StaleCitations(const v1::Task& task) {
   return paths;
 }
 
+bool HasFixesLeft(const v1::Task& task) {
+  const v1::Execution& bounds = task.rules().execution();
+  return task.fix_depth() < bounds.max_recovery_depth() &&
+         task.fix_count() < bounds.max_total_fix_attempts();
+}
+
+// Work that another mode has taken over is no longer the coder's to change.
+bool CanFixInLane(const v1::Task& task) {
+  return task.has_keys() && !task.has_handoff_rules() && HasFixesLeft(task);
+}
+
+// `work` is what the coder continues from, and may be empty.
+void MoveBase(v1::Task& task, const std::string& tip, const v1::Change& work) {
+  task.mutable_base()->set_commit(tip);
+  task.mutable_base()->set_detected_test_command(work.detected_test_command());
+  task.set_resume_commit(work.files().empty() ? "" : work.commit());
+  task.set_stage(v1::STAGE_CHANGE);
+  task.clear_change();
+  task.clear_landing();
+  task.clear_retest();
+}
+
+void SendBackToCoder(Draft& draft, bool blocked) {
+  v1::Task& task = draft.task();
+  if (!CountIteration(draft)) return;
+  draft.attempt().set_outcome(blocked ? v1::ATTEMPT_OUTCOME_BLOCKED : v1::ATTEMPT_OUTCOME_WARNED);
+  task.set_fix_depth(task.fix_depth() + 1);
+  task.set_fix_count(task.fix_count() + 1);
+  draft.Emit("subtask_spawned", {{"parent_ref", task.id()},
+                                 {"depth", task.fix_depth()},
+                                 {"base_sha", task.base().commit()},
+                                 {"triggering_validator_ids",
+                                  JsonArray(draft.attempt().failures(), [](const v1::Verdict& v) {
+                                    return v.validator_id();
+                                  })}});
+  draft.Say("Fix attempt ", task.fix_depth(), " of at most ",
+            task.rules().execution().max_recovery_depth());
+  draft.OpenAttempt();
+  DispatchCoder(draft);
+}
+
 // Why no further fix is to be tried, if so.
 std::optional<v1::HaltCause> ReasonToStop(Draft& draft) {
   const v1::Task& task = draft.task();
-  const v1::Execution& bounds = task.rules().execution();
-  if (task.fix_depth() >= bounds.max_recovery_depth() ||
-      task.fix_count() >= bounds.max_total_fix_attempts()) {
+  if (!HasFixesLeft(task)) {
     draft.Emit("recovery_exhausted", {{"depth", task.fix_depth()}});
     draft.Say("No fix attempts are left");
     return v1::HALT_CAUSE_RECOVERY_EXHAUSTED;
@@ -172,23 +212,36 @@ std::optional<v1::HaltCause> StartFix(Draft& draft) {
   if (task.mock() || task.rules().execution().max_recovery_depth() == 0 || !IsFixable(task))
     return v1::HALT_CAUSE_BLOCKED;
   if (const std::optional<v1::HaltCause> cause = ReasonToStop(draft)) return cause;
-  if (!CountIteration(draft)) return std::nullopt;
-
-  const bool blocked = task.review().tally().action() == v1::TALLY_ACTION_HALT;
-  draft.attempt().set_outcome(blocked ? v1::ATTEMPT_OUTCOME_BLOCKED : v1::ATTEMPT_OUTCOME_WARNED);
-  task.set_fix_depth(task.fix_depth() + 1);
-  task.set_fix_count(task.fix_count() + 1);
-  draft.Emit("subtask_spawned", {{"parent_ref", task.id()},
-                                 {"depth", task.fix_depth()},
-                                 {"triggering_validator_ids",
-                                  JsonArray(draft.attempt().failures(), [](const v1::Verdict& v) {
-                                    return v.validator_id();
-                                  })}});
-  draft.Say("Fix attempt ", task.fix_depth(), " of at most ",
-            task.rules().execution().max_recovery_depth());
-  draft.OpenAttempt();
-  DispatchCoder(draft);
+  SendBackToCoder(draft, task.review().tally().action() == v1::TALLY_ACTION_HALT);
   return std::nullopt;
+}
+
+std::optional<v1::HaltCause> StartFixOnNewTip(Draft& draft) {
+  v1::Task& task = draft.task();
+  if (!CanFixInLane(task) || !IsFixable(task)) return v1::HALT_CAUSE_BLOCKED;
+  const bool blocked = task.retest().tally().action() == v1::TALLY_ACTION_HALT;
+  v1::Change landing;
+  landing.Swap(task.mutable_landing());
+  draft.attempt().set_tree(landing.tree());
+  MoveBase(task, landing.parent(), landing);
+  SendBackToCoder(draft, blocked);
+  return std::nullopt;
+}
+
+bool StartFixOfConflict(Draft& draft, const input::TipMoved& moved) {
+  if (!CanFixInLane(draft.task())) return false;
+  const std::string finding = absl::StrCat(
+      "the branch has moved, and the work conflicted with it in ",
+      ListPaths(moved.conflicting_paths, 50),
+      ". Those files are now as the branch has them; make the task's changes to them again");
+  draft.Announce(v1::SEVERITY_WARN, "The change conflicts with its branch's new tip in " +
+                                        ListPaths(moved.conflicting_paths));
+  draft.NoteFailure("merge", finding);
+  // What is left is only part of the work, so a coder that leaves it so has not mended anything.
+  draft.attempt().set_tree(moved.landing.tree());
+  MoveBase(draft.task(), moved.tip, moved.landing);
+  SendBackToCoder(draft, /*blocked=*/true);
+  return true;
 }
 
 }  // namespace snodo

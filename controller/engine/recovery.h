@@ -18,6 +18,11 @@ void OnRewriteFinished(Draft& draft, const v1::StepResult& result);
 // case a blocker is left.
 std::optional<v1::HaltCause> StartFix(Draft& draft);
 
+// The same for a change that fails, or conflicts, on its branch's new tip, which becomes the task's
+// base. The second returns whether it has dealt with the conflict.
+std::optional<v1::HaltCause> StartFixOnNewTip(Draft& draft);
+bool StartFixOfConflict(Draft& draft, const input::TipMoved& moved);
+
 // A fix that arrives back at a blocked tree is not judged again, or a flaky test would let it land.
 bool HaltIfBlockedBefore(Draft& draft);
 

@@ -10,11 +10,14 @@
 #include "controller/engine/constraints.h"
 #include "controller/engine/decisions.h"
 #include "controller/engine/delivery.h"
+#include "controller/engine/lane.h"
 #include "controller/engine/recovery.h"
 #include "controller/engine/verdicts.h"
 
 namespace snodo {
 namespace {
+
+constexpr int kTestedTreesKept = 8;
 
 using Validators = std::vector<const v1::Validator*>;
 
@@ -139,6 +142,31 @@ void NoteInAttempt(Draft& draft) {
   }
 }
 
+// The round that this tree has already had, if any.
+const v1::Round* FindTested(const v1::Task& task) {
+  const std::string& tree = task.landing().tree();
+  const auto found = std::ranges::find(task.tested_trees(), tree, &v1::TestedTree::tree);
+  if (found != task.tested_trees().end()) return &found->round();
+  return tree == task.change().tree() && !task.has_handoff_rules() ? &task.review() : nullptr;
+}
+
+void KeepTested(v1::Task& task) {
+  if (FindTested(task) != nullptr ||
+      std::ranges::any_of(task.retest().verdicts(), &v1::Verdict::error))
+    return;
+  if (task.tested_trees_size() >= kTestedTreesKept)
+    task.mutable_tested_trees()->DeleteSubrange(0, 1);
+  v1::TestedTree& tested = *task.add_tested_trees();
+  tested.set_tree(task.landing().tree());
+  *tested.mutable_round() = task.retest();
+}
+
+std::optional<v1::HaltCause> TryToFix(Draft& draft) {
+  if (draft.task().stage() == v1::STAGE_CHANGE) return StartFix(draft);
+  return draft.task().stage() == v1::STAGE_RETEST ? StartFixOnNewTip(draft)
+                                                  : v1::HALT_CAUSE_BLOCKED;
+}
+
 void OnRoundPassed(Draft& draft) {
   switch (draft.task().stage()) {
     case v1::STAGE_PROPOSAL:
@@ -170,6 +198,12 @@ void StartRound(Draft& draft, v1::Stage stage) {
                {{"mode", CurrentRules(task).mode().id()}, {"phase", PhaseWord(stage)}});
     return OnRoundPassed(draft);
   }
+  if (const v1::Round* tested = stage == v1::STAGE_RETEST ? FindTested(task) : nullptr) {
+    draft.round() = *tested;
+    for (v1::Verdict& verdict : *draft.round().mutable_verdicts()) verdict.set_reused(true);
+    draft.Say("  this tree has been checked already");
+    return ConcludeRound(draft);
+  }
   for (const v1::Validator* validator : validators)
     draft.round().add_verdicts()->set_validator_id(validator->id());
   if (stage != v1::STAGE_RETEST) {
@@ -184,8 +218,11 @@ void StartRound(Draft& draft, v1::Stage stage) {
 
 void OnValidatorFinished(Draft& draft, const std::string& validator_id,
                          const v1::StepResult& result) {
-  if (result.has_fault() && result.fault().kind() != v1::FAULT_KIND_MODEL)
-    return HaltOnFault(draft, result.fault());
+  if (result.has_fault() && result.fault().kind() != v1::FAULT_KIND_MODEL) {
+    if (!SetAsideIfSpeculative(draft, "a check could not run: " + result.fault().message()))
+      HaltOnFault(draft, result.fault());
+    return;
+  }
   const Validators validators = ValidatorsOf(draft.task());
   const v1::Validator& validator =
       **std::ranges::find(validators, validator_id, &v1::Validator::id);
@@ -218,6 +255,8 @@ void ConcludeRound(Draft& draft) {
                    : action == v1::TALLY_ACTION_HALT ? "blocked"
                                                      : "escalated"},
        {"policy_decision", TallyJson(round)}});
+  if (task.stage() == v1::STAGE_RETEST) KeepTested(draft.task());
+  if (!Proceeds(round.tally()) && SetAsideIfSpeculative(draft, DescribeFailures(task))) return;
   NoteInAttempt(draft);
 
   if (Proceeds(round.tally())) return OnRoundPassed(draft);
@@ -225,8 +264,7 @@ void ConcludeRound(Draft& draft) {
     return draft.Halt(v1::HALT_CAUSE_VALIDATOR_ERROR, DescribeFailures(task));
   }
   if (task.stage() == v1::STAGE_PROPOSAL && StartRewrite(draft)) return;
-  const std::optional<v1::HaltCause> cause =
-      task.stage() == v1::STAGE_CHANGE ? StartFix(draft) : v1::HALT_CAUSE_BLOCKED;
+  const std::optional<v1::HaltCause> cause = TryToFix(draft);
   if (!cause) return;
   if (action == v1::TALLY_ACTION_ESCALATE) return Escalate(draft, PhaseWord(task.stage()));
   draft.Halt(

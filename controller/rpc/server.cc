@@ -7,9 +7,11 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <thread>
 
 #include "common/base/limits.h"
 #include "controller/rpc/backend.h"
+#include "controller/rpc/lane_builder.h"
 #include "controller/store/task_queries.h"
 
 namespace snodo {
@@ -95,6 +97,7 @@ absl::Status RunServer(const ServerOptions& options, const Cancellation& stop) {
                               "; a socket's path may have about 100 bytes");
   LOG(INFO) << "listening on " << options.socket.native();
 
+  const std::jthread lanes([&] { BuildLanes(backend); });
   SweepUntilStopped(backend, options.idle_time, stop);
   backend.stopping = true;
   backend.notifier.Wake("");

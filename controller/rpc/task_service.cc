@@ -34,6 +34,7 @@ class TaskService final : public v1::TaskService::Service {
   SNODO_UNARY(GetTask, kPerson)
   SNODO_UNARY(ListTasks, kPerson)
   SNODO_UNARY(ListJobs, kPerson)
+  SNODO_UNARY(ListLanes, kPerson)
   SNODO_UNARY(GetTaskDiff, kPerson)
   SNODO_UNARY(RetryTask, kPerson)
   SNODO_UNARY(ProposeDecision, kPerson)
@@ -143,6 +144,10 @@ class TaskService final : public v1::TaskService::Service {
 
   absl::Status Handle(const v1::ListJobsRequest& request, v1::ListJobsResponse& response) {
     return snodo::ListJobs(*backend_.database, request, response);
+  }
+
+  absl::Status Handle(const v1::ListLanesRequest& request, v1::ListLanesResponse& response) {
+    return snodo::ListLanes(*backend_.database, request, response);
   }
 
   absl::Status Handle(const v1::GetTaskDiffRequest& request, v1::GetTaskDiffResponse& response) {

@@ -16,8 +16,9 @@
 
 namespace snodo {
 
-// The topic for changes to the queue. A task's topic is its id.
+// The topics for changes to the queue, and to any lane. A task's topic is its id.
 inline constexpr std::string_view kStepsTopic = "steps";
+inline constexpr std::string_view kLanesTopic = "lanes";
 
 // Takes effect when the transaction commits.
 void Notify(Sql& sql, std::string_view topic);

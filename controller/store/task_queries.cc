@@ -99,6 +99,36 @@ absl::Status ListJobs(Database& database, const v1::ListJobsRequest& request,
   });
 }
 
+absl::StatusOr<std::vector<std::vector<v1::Task>>> ReadLanes(Database& database,
+                                                             const std::string& project_id,
+                                                             int depth, int least_length) {
+  std::vector<std::vector<v1::Task>> lanes;
+  ABSL_RETURN_IF_ERROR(database.Query([&](Sql& sql) {
+    for (const auto row : sql.Run(R"(
+        SELECT place, body FROM (
+          SELECT lane, body, count(*) OVER (PARTITION BY lane) AS length,
+            row_number() OVER (PARTITION BY lane ORDER BY lane_front DESC, lane_position) AS place
+          FROM tasks WHERE lane IS NOT NULL AND $1 IN ('', project_id)) AS entries
+        WHERE place <= $2 AND length >= $3 ORDER BY lane, place)",
+                                  project_id, depth, least_length)) {
+      if (row[0].as<int>() == 1) lanes.emplace_back();
+      lanes.back().push_back(ReadMessage<v1::Task>(row[1]));
+    }
+    return absl::OkStatus();
+  }));
+  return lanes;
+}
+
+absl::Status ListLanes(Database& database, const v1::ListLanesRequest& request,
+                       v1::ListLanesResponse& response) {
+  ABSL_ASSIGN_OR_RETURN(auto lanes, ReadLanes(database, request.project_id(), kMaxPageSize, 1));
+  for (std::vector<v1::Task>& tasks : lanes) {
+    v1::Lane& lane = *response.add_lanes();
+    for (v1::Task& task : tasks) Abridge(*lane.add_tasks() = std::move(task));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<v1::WatchTaskResponse> ReadNews(Database& database, const std::string& task_id,
                                                int64_t cursor, int64_t revision) {
   v1::WatchTaskResponse news;

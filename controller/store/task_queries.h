@@ -16,6 +16,14 @@ absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
 absl::Status ListJobs(Database& database, const v1::ListJobsRequest& request,
                       v1::ListJobsResponse& response);
 
+// The first `depth` tasks of each lane that has at least `least_length`, in order. An empty
+// `project_id` means every project.
+absl::StatusOr<std::vector<std::vector<v1::Task>>> ReadLanes(Database& database,
+                                                             const std::string& project_id,
+                                                             int depth, int least_length);
+absl::Status ListLanes(Database& database, const v1::ListLanesRequest& request,
+                       v1::ListLanesResponse& response);
+
 // A page of the log after `cursor`. The task comes with the last page, if it is past `revision`.
 absl::StatusOr<v1::WatchTaskResponse> ReadNews(Database& database, const std::string& task_id,
                                                int64_t cursor, int64_t revision);

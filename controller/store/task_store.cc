@@ -8,6 +8,7 @@
 #include "common/protocol/rules.h"
 #include "common/task/task.h"
 #include "controller/engine/draft.h"
+#include "controller/engine/lane.h"
 #include "controller/store/audit_store.h"
 #include "controller/store/notifier.h"
 #include "controller/store/sql.h"
@@ -171,6 +172,7 @@ absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& 
       brings_keys ? keys_.Seal(mutation.credentials->SerializeAsString(), task.id()) : ""));
   ABSL_RETURN_IF_ERROR(SaveSteps(sql, before, mutation, next));
   SaveLog(sql, task.id(), next.progress);
+  if (!LaneOf(task).empty() || !LaneOf(before).empty()) Notify(sql, kLanesTopic);
   SaveRecords(sql, before, next);
   ABSL_RETURN_IF_ERROR(AppendEvents(sql, task.project_id(), next.events));
 
@@ -198,7 +200,14 @@ absl::Status TaskStore::AdvanceLane(const std::string& lane) {
         "LIMIT 1",
         lane);
     if (first.empty() || first[0][1].as<bool>()) return absl::OkStatus();
-    return ApplyIn(sql, {.task_id = ReadText(first[0][0])}, input::LaneTurn{}).status();
+    const v1::Task task = LockTask(sql, ReadText(first[0][0]));
+    input::LaneTurn turn;
+    if (!task.lane().behind().empty()) {
+      turn.founded =
+          IsFoundedOn(task, ReadMessage<v1::Task>(sql.Run("SELECT body FROM tasks WHERE id = $1",
+                                                          task.lane().behind())[0][0]));
+    }
+    return ApplyIn(sql, {.task_id = task.id()}, turn).status();
   });
 }
 

@@ -1,6 +1,7 @@
 // Times whole tasks against baselines measured in the same run. docs/performance.md gives the
 // method. Arguments choose rows by number.
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_replace.h>
 #include <absl/time/clock.h>
 
 #include <atomic>
@@ -115,6 +116,29 @@ Row Throughput() {
   return {kTasks * 1000 / elapsed, 1000 / plain};
 }
 
+// Twenty passed tasks are handed to one lane at once.
+Row Lane() {
+  constexpr int kTasks = 20;
+  Machine machine;
+  const UserProject project(machine);
+  std::string yaml = absl::StrReplaceAll(ScriptProtocol{.execution = ""}.Yaml(),
+                                         {{"dispatch, merge", "dispatch"}});
+  yaml.insert(yaml.find("validators:\n"), "  - {mode_id: land, name: Land, tools: [merge]}\n");
+  project.Commit({{".snodo/protocol.yml", yaml}, {"check.sh", "sleep 2\n"}});
+  Words ids(kTasks);
+  const auto for_each_task = [&](const std::function<void(int)>& work) {
+    std::vector<std::jthread> threads(kTasks);
+    for (int i = 0; i < kTasks; ++i) threads[i] = std::jthread(work, i);
+  };
+  for_each_task([&](int i) { ids[i] = project.RunTask(absl::StrCat("touch file", i))["task_id"]; });
+  const double elapsed = Milliseconds([&] {
+    for_each_task([&](int i) { project.Snodo({"task", "land", ids[i], "--mode", "land"}); });
+  });
+  if (project.Git({"rev-list", "--count", "HEAD"}) != absl::StrCat(kTasks + 1))
+    throw std::runtime_error("not every task landed");
+  return {elapsed, Milliseconds([&] { machine.Run({"sh", "check.sh"}, project.folder()); })};
+}
+
 // From the statement that queues a step, as the store does it, until a worker's stream has it.
 Row Dispatch() {
   constexpr int kRuns = 300;
@@ -182,6 +206,7 @@ int main(int argc, char** argv) {
        [] { return test::WholeTask(20'000, 9); }},
       {"3", "Row 1 at 500 ms a model call", "4 serial calls", 1.1, test::SlowModel},
       {"4", "Tasks to branches, 128 in flight", "plain git, serial", 1, test::Throughput, true},
+      {"5", "20 passed tasks through one lane", "one test run", 3, test::Lane},
       {"6", "A step from queued to a worker", "commit + gRPC call", 6, test::Dispatch},
   };
   const test::Words chosen(argv + 1, argv + argc);

@@ -14,11 +14,10 @@ int CountEvents(const Transition& after, std::string_view type) {
   return static_cast<int>(std::ranges::count(after.events, type, &AuditEvent::type));
 }
 
-// A command speaks for one commit, and a judge for the change, whichever commit carries it.
-std::string HeardKey(const v1::Task& task, const v1::Validator& validator, bool before_execution,
-                     const std::string& commit) {
+// A command speaks for one tree, and a judge for the change, whichever tree carries it.
+std::string HeardKey(const v1::Task& task, const v1::Validator& validator, bool before_execution) {
   const std::string& subject = before_execution      ? task.spec()
-                               : !IsJudge(validator) ? commit
+                               : !IsJudge(validator) ? CurrentChange(task).tree()
                                                      : task.change().tree();
   return absl::StrCat(task.id(), "|", validator.id(), "|", subject);
 }
@@ -67,9 +66,7 @@ void Promises::WitnessResult(const v1::Task& task, const v1::Validator& validato
   const bool before_execution = task.stage() == v1::STAGE_PROPOSAL;
   if (step.has_judge() && severity == v1::SEVERITY_BLOCKER)
     blockers_.insert(BlockerKey(task, validator, before_execution));
-  const std::string key =
-      HeardKey(task, validator, before_execution,
-               (step.has_integrity() ? step.integrity().check() : step.check()).commit());
+  const std::string key = HeardKey(task, validator, before_execution);
   const auto [heard, first] = heard_.emplace(key, severity);
   heard->second = std::min(heard->second, severity);
   if (needs_person && first) for_a_person_.insert(key);
@@ -105,8 +102,7 @@ void Promises::CheckRoundPassed(const v1::Task& task, const v1::Rules& rules,
         validator.phase() != (before_execution ? v1::PHASE_PRE_EXECUTE : v1::PHASE_POST_EXECUTE))
       continue;
     ++total;
-    const std::string key =
-        HeardKey(task, validator, before_execution, CurrentChange(task).commit());
+    const std::string key = HeardKey(task, validator, before_execution);
     const auto heard = heard_.find(key);
     const bool unasked = LacksCriteria(validator) || (task.mock() && IsJudge(validator));
     Require(unasked || heard != heard_.end(), before_execution
@@ -218,6 +214,7 @@ void Promises::Check(const v1::Task& before, const input::Any& input, const v1::
   }
   if (task.state() != v1::TASK_STATE_DELIVERING && task.state() != v1::TASK_STATE_LANDED) return;
   Require(!task.mock(), "1: a dry run never lands");
+  Require(task.lane().behind().empty(), "1: nothing is offered from behind the front");
   Require(CurrentChange(task).violations().empty() && CurrentChange(task).protected_paths().empty(),
           "1: constraints hold of what lands");
   CheckRoundPassed(task, task.rules(), v1::STAGE_CHANGE);

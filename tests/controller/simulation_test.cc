@@ -101,6 +101,12 @@ class History {
     return change;
   }
 
+  input::TipMoved RandomMove(const std::string& commit) {
+    const std::string tip = absl::StrCat("tip", dice_.Below(3));
+    return {commit, tip, RandomChange(tip),
+            std::vector<std::string>(dice_.OneIn(6) ? 1 : 0, "file")};
+  }
+
   input::StepFinished RandomResult(const v1::Step& step) {
     input::StepFinished finished{.step_id = step.id()};
     v1::StepResult& result = finished.result;
@@ -121,7 +127,7 @@ class History {
       result.mutable_coder()->mutable_report()->set_stop_reason(
           static_cast<v1::StopReason>(1 + dice_.Below(4)));
       if (dice_.OneIn(2)) result.mutable_coder()->mutable_report()->add_files_written("file");
-      if (!dice_.OneIn(20)) finished.change = RandomChange("base");
+      if (!dice_.OneIn(20)) finished.change = RandomChange(step.code().commit_template().parent());
     } else if (step.has_rewrite() && !dice_.OneIn(4)) {
       result.set_rewritten_spec(absl::StrCat("reworded ", dice_.Below(2)));
     }
@@ -134,12 +140,12 @@ class History {
         dice_.OneIn(10) ? task.change().commit() : CurrentChange(task).commit();
     switch (choice) {
       case 0:
-        return input::LaneTurn{};
+        if (dice_.OneIn(2)) return input::LaneTurn{.founded = dice_.OneIn(2)};
+        return input::Speculate{"ahead", RandomMove(task.change().commit())};
       case 1:
         return input::Delivered{offered};
       case 2:
-        return input::TipMoved{offered, RandomChange("tip"),
-                               std::vector<std::string>(dice_.OneIn(6) ? 1 : 0, "file")};
+        return RandomMove(offered);
       case 3:
         return dice_.OneIn(2) ? input::Any(input::DeliveryRefused{offered, "dirty"})
                               : input::Tick{};
@@ -167,6 +173,8 @@ class History {
     const std::vector<std::string>& issued = issued_[task.id()];
     if (dice_.OneIn(25)) std::erase_if(memos_, [](const Memo& memo) { return !memo.standing; });
     if (dice_.OneIn(15)) return Feed(task, RandomInput(task, dice_.Below(10)));
+    if (PlaceInLane(task) == LanePlace::kWaiting && dice_.OneIn(3))
+      return Feed(task, RandomInput(task, 0));
     // A result that comes twice, or after its step was withdrawn.
     if (dice_.OneIn(12) && !issued.empty())
       return Feed(task, RandomResult(steps_[dice_.Pick(issued)]));
@@ -289,7 +297,8 @@ TEST(PlantedFaultTest, LandingOnAMovedBranchWithoutARetestIsCaught) {
   EXPECT_THAT(Catch([](v1::Task task, const input::Any& input, const Context& context) {
                 absl::StatusOr<Transition> next = Advance(std::move(task), input, context);
                 if (next.ok() && next->task.stage() == v1::STAGE_RETEST &&
-                    next->task.state() == v1::TASK_STATE_JUDGING) {
+                    next->task.state() == v1::TASK_STATE_JUDGING &&
+                    next->task.lane().behind().empty()) {
                   next->task.set_state(v1::TASK_STATE_DELIVERING);
                   next->task.clear_open_steps();
                   next->steps.clear();

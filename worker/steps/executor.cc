@@ -46,10 +46,8 @@ absl::StatusOr<v1::CommandRun> Executor::Check(const v1::CheckWork& work, Reposi
                                                const std::string& commit,
                                                const std::string& prepared_from,
                                                StepContext& context) {
-  while (!check_slots_.try_acquire_for(std::chrono::milliseconds(100))) {
-    if (context.cancellation.cancelled()) return absl::CancelledError();
-  }
-  const absl::Cleanup release = [this] { check_slots_.release(); };
+  if (!checks_.Enter(context.cancellation)) return absl::CancelledError();
+  const absl::Cleanup leave = [this] { checks_.Leave(); };
   ABSL_ASSIGN_OR_RETURN(Workspace workspace, workspaces_.Open(repository, work.workspace(), commit,
                                                               context, prepared_from));
   ABSL_ASSIGN_OR_RETURN(v1::CommandRun run, workspace.Run(work.command(), work.spec(),

@@ -1,8 +1,7 @@
 // Carries out a step of any kind, and returns its evidence.
 #pragma once
 
-#include <semaphore>
-
+#include "worker/steps/check_gate.h"
 #include "worker/steps/code_cache.h"
 #include "worker/workspace/workspaces.h"
 
@@ -11,9 +10,9 @@ namespace snodo {
 // Thread-safe.
 class Executor {
  public:
-  // At most `check_slots` test commands and linters run at once; a check's time starts in its turn.
+  // `check_slots` is as CheckGate takes it. A check's time starts in its turn.
   Executor(CodeCache& code, Workspaces& workspaces, int check_slots)
-      : code_(code), workspaces_(workspaces), check_slots_(check_slots) {}
+      : code_(code), workspaces_(workspaces), checks_(check_slots) {}
 
   absl::StatusOr<v1::StepResult> Execute(const v1::Step& step, StepContext& context);
 
@@ -26,7 +25,7 @@ class Executor {
 
   CodeCache& code_;
   Workspaces& workspaces_;
-  std::counting_semaphore<> check_slots_;
+  CheckGate checks_;
 };
 
 }  // namespace snodo

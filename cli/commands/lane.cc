@@ -1,0 +1,48 @@
+#include "cli/commands/commands.h"
+#include "cli/flow/open_project.h"
+#include "cli/shell/terminal.h"
+#include "common/base/text.h"
+#include "common/task/task.h"
+
+namespace snodo {
+namespace {
+
+std::string WhyWaiting(const v1::Task& task) {
+  const v1::LanePosition& place = task.lane();
+  if (task.state() == v1::TASK_STATE_DELIVERING) return "offered to the checkout";
+  if (!place.set_aside().empty()) return "set aside until its turn: " + place.set_aside();
+  if (task.state() == v1::TASK_STATE_JUDGING)
+    return "being checked on " + (place.behind().empty() ? "the branch's tip" : place.behind());
+  return place.behind().empty() ? "waits for its turn"
+                                : "passed on " + place.behind() + ", and waits for it to land";
+}
+
+Outcome Show(const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  v1::ListLanesRequest request;
+  request.set_project_id(open.project.id);
+  ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::ListLanes, request));
+  Json lanes = Json::array();
+  std::vector<std::vector<std::string>> rows = {{"BRANCH", "PLACE", "TASK", "STATE"}};
+  for (const v1::Lane& lane : response.lanes()) {
+    const v1::Checkout& checkout = lane.tasks(0).checkout();
+    Json tasks = Json::array();
+    for (const v1::Task& task : lane.tasks()) {
+      tasks.push_back({{"task_id", task.id()},
+                       {"commit", CurrentChange(task).commit()},
+                       {"behind", TextOrNull(task.lane().behind())},
+                       {"state", WhyWaiting(task)}});
+      rows.push_back({PrintablePath(checkout.branch()), absl::StrCat(tasks.size()), task.id(),
+                      WhyWaiting(task)});
+    }
+    lanes.push_back(
+        {{"checkout", checkout.path()}, {"branch", checkout.branch()}, {"tasks", tasks}});
+  }
+  return args.Show({{"lanes", lanes}}, Table(rows, "Nothing is waiting to land."));
+}
+
+}  // namespace
+
+Command LaneCommand() { return {"lane", "Show the tasks that wait to land, and why", {}, Show}; }
+
+}  // namespace snodo
