@@ -88,12 +88,16 @@ absl::StatusOr<ProtocolFile> ProtocolFile::Load(const Path& path) {
   if (absl::IsNotFound(source.status()))
     return NotFound("there is no protocol at ", path.native(), "; `snodo init` writes one");
   ABSL_RETURN_IF_ERROR(source.status());
-  LoadedProtocol loaded = LoadProtocol(*source);
   std::error_code ignored;
-  std::string findings = loaded.findings.Format(std::filesystem::proximate(path, ignored).native());
+  return Parse(*std::move(source), std::filesystem::proximate(path, ignored).native());
+}
+
+absl::StatusOr<ProtocolFile> ProtocolFile::Parse(std::string source, const std::string& name) {
+  LoadedProtocol loaded = LoadProtocol(source);
+  std::string findings = loaded.findings.Format(name);
   if (!loaded.protocol)
     return InvalidArgument("the protocol has errors, so nothing runs under it\n", findings);
-  return ProtocolFile{*std::move(source), *std::move(loaded.protocol), std::move(findings)};
+  return ProtocolFile{std::move(source), *std::move(loaded.protocol), std::move(findings)};
 }
 
 }  // namespace snodo

@@ -32,6 +32,8 @@ std::string NormalizeRemote(std::string_view url);
 struct ProtocolFile {
   // The error lists every finding.
   static absl::StatusOr<ProtocolFile> Load(const Path& path);
+  // `name` is where the findings are said to be.
+  static absl::StatusOr<ProtocolFile> Parse(std::string source, const std::string& name);
 
   std::string source;
   v1::Protocol protocol;

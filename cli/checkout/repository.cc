@@ -70,6 +70,19 @@ absl::StatusOr<UserRepository::Head> UserRepository::ReadHead() const {
   return head;
 }
 
+absl::StatusOr<UserRepository::Head> UserRepository::ReadRef(const std::string& ref) const {
+  Head head;
+  ABSL_ASSIGN_OR_RETURN(*head.checkout.mutable_path(), TopLevel());
+  ABSL_ASSIGN_OR_RETURN(const std::string prefix, Run({"rev-parse", "--show-prefix"}));
+  head.checkout.set_subdirectory(absl::StripSuffix(prefix, "/"));
+  head.checkout.set_branch(ref);
+  head.commit =
+      Run({"rev-parse", "--verify", "--quiet", "--end-of-options", ref + "^{commit}"}).value_or("");
+  if (head.commit.empty())
+    return NotFound("`", ref, "` names no commit; check its spelling, or fetch it");
+  return head;
+}
+
 absl::StatusOr<v1::Author> UserRepository::ReadAuthor() const {
   static const RE2 kIdentity("(.+) <(.+)> .*");
   v1::Author author;

@@ -30,6 +30,8 @@ class UserRepository {
   };
   // Explains itself if there is no commit, or no branch.
   absl::StatusOr<Head> ReadHead() const;
+  // The same for any name of a commit, which stands in for the branch.
+  absl::StatusOr<Head> ReadRef(const std::string& ref) const;
   absl::StatusOr<v1::Author> ReadAuthor() const;
 
   struct Branch {

@@ -84,6 +84,12 @@ absl::Status UploadCommit(const Client& client, const std::string& project_id,
   });
 }
 
+absl::Status UploadSource(const Client& client, const std::string& project_id,
+                          const UserRepository& repository, const v1::ImportSource& source) {
+  ABSL_RETURN_IF_ERROR(UploadCommit(client, project_id, repository, source.merge_base()));
+  return UploadCommit(client, project_id, repository, source.head());
+}
+
 absl::Status DownloadChange(const Client& client, const std::string& project_id,
                             const UserRepository& repository, const v1::Change& change) {
   v1::DownloadPackRequest request;

@@ -14,6 +14,10 @@ absl::Status UploadCommit(const Client& client, const std::string& project_id,
                           const UserRepository& repository, const std::string& commit,
                           const std::function<void()>& announce = nullptr);
 
+// Sends both ends of `source`.
+absl::Status UploadSource(const Client& client, const std::string& project_id,
+                          const UserRepository& repository, const v1::ImportSource& source);
+
 // Fetches the objects of `change`, whose parent the repository holds.
 absl::Status DownloadChange(const Client& client, const std::string& project_id,
                             const UserRepository& repository, const v1::Change& change);

@@ -55,7 +55,7 @@ absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& sh
       shown.stage() == v1::STAGE_PROPOSAL || shown.state() != v1::TASK_STATE_ESCALATED;
   if (ruling == v1::RULING_PROCEED && calls_models) {
     RunRequest run = Continuing(shown, CurrentRules(shown));
-    run.judges_only = shown.has_handoff_rules();
+    run.judges_only = shown.has_handoff_rules() || shown.has_imported();
     for (const v1::PendingDecision& question : shown.pending_decisions()) {
       if (!question.scope().empty())
         run.model_overrides[question.scope()] = question.proposed_model();

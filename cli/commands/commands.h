@@ -23,7 +23,9 @@ Command RunCommand();
 Command RunsCommand();
 Command SessionCommand();
 Command StatusCommand();
+Command SubmitCommand();
 Command TaskCommand();
+Command ValidateCommand();
 
 // Subcommands of `task`.
 Command TaskReportCommand();

@@ -43,6 +43,8 @@ const Command& RootCommand() {
       .subcommands = {
           InitCommand(),
           RunCommand(),
+          SubmitCommand(),
+          ValidateCommand(),
           AuthorizeCommand(),
           StatusCommand(),
           TaskCommand(),

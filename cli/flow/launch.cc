@@ -32,9 +32,14 @@ absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::Run
 }
 
 absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunRequest& run) {
+  ABSL_ASSIGN_OR_RETURN(UserRepository::Head head, UserRepository(open.project.root).ReadHead());
+  return PrepareLaunch(open, run, std::move(head));
+}
+
+absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunRequest& run,
+                                         UserRepository::Head head) {
   if (!open.file.warnings.empty()) PrintError(open.file.warnings);
   const UserRepository repository(open.project.root);
-  ABSL_ASSIGN_OR_RETURN(UserRepository::Head head, repository.ReadHead());
   v1::Launch launch;
   ABSL_RETURN_IF_ERROR(ChooseSettings(run, head.checkout.path(), *launch.mutable_settings(),
                                       *launch.mutable_credentials()));

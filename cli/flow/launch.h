@@ -1,6 +1,7 @@
 // Gathers what a task needs from its caller: configuration, keys, toolchains and code.
 #pragma once
 
+#include "cli/checkout/repository.h"
 #include "cli/flow/open_project.h"
 #include "common/config/run_settings.h"
 
@@ -12,6 +13,9 @@ absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::Run
 
 // Also uploads the tip of the current branch.
 absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunRequest& run);
+// The same for another branch.
+absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunRequest& run,
+                                         UserRepository::Head head);
 
 // The task's own choices, for a command that takes it further.
 RunRequest Continuing(const v1::Task& task, const v1::Rules& rules);

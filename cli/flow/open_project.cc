@@ -37,6 +37,10 @@ absl::StatusOr<GovernedProject> GovernedProject::Open(const std::string& protoco
 
 absl::StatusOr<GovernedProject> GovernedProject::Open(Project project, const Path& protocol_path) {
   ABSL_ASSIGN_OR_RETURN(ProtocolFile file, ProtocolFile::Load(protocol_path));
+  return Open(std::move(project), std::move(file));
+}
+
+absl::StatusOr<GovernedProject> GovernedProject::Open(Project project, ProtocolFile file) {
   ABSL_ASSIGN_OR_RETURN(Client client, Connect());
   v1::OpenProjectRequest request;
   request.set_project_id(project.id);

@@ -29,6 +29,7 @@ struct GovernedProject : ConnectedProject {
   // Loads the protocol at `protocol_path`, or the project's own, and has the controller adopt it.
   static absl::StatusOr<GovernedProject> Open(const std::string& protocol_path = "");
   static absl::StatusOr<GovernedProject> Open(Project project, const Path& protocol_path);
+  static absl::StatusOr<GovernedProject> Open(Project project, ProtocolFile file);
 
   ProtocolFile file;
   v1::OpenProjectResponse state;

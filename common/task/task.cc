@@ -4,6 +4,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "common/base/text.h"
 #include "common/protocol/words.h"
 
 namespace snodo {
@@ -12,7 +13,12 @@ bool IsAtRest(const v1::Task& task) { return task.state() >= v1::TASK_STATE_ESCA
 
 bool IsClosed(const v1::Task& task) {
   return task.state() == v1::TASK_STATE_LANDED || task.state() == v1::TASK_STATE_ABANDONED ||
-         task.state() == v1::TASK_STATE_FINISHED_BY_HAND;
+         task.state() == v1::TASK_STATE_FINISHED_BY_HAND || (task.has_inquiry() && IsAtRest(task));
+}
+
+bool IsAsked(const v1::Inquiry& inquiry, const v1::Validator& validator) {
+  return validator.phase() == inquiry.phase() &&
+         (inquiry.validator_ids().empty() || Contains(inquiry.validator_ids(), validator.id()));
 }
 
 bool HasPassed(const v1::Task& task) {

@@ -13,8 +13,11 @@ namespace snodo {
 // Nothing more happens until a person acts.
 bool IsAtRest(const v1::Task& task);
 
-// It has landed, or a person has given it up or finished it. Nothing starts it again.
+// It has landed, a person has given it up or finished it, or it was an inquiry. Nothing starts it
+// again.
 bool IsClosed(const v1::Task& task);
+
+bool IsAsked(const v1::Inquiry& inquiry, const v1::Validator& validator);
 
 // Its change passed the gate, whether or not it has been delivered.
 bool HasPassed(const v1::Task& task);

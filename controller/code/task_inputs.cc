@@ -25,12 +25,10 @@ absl::StatusOr<v1::Change> InspectCandidate(ProjectCode& code, const v1::Task& t
   return InspectChange(code, commit, task.rules(), task.checkout().subdirectory());
 }
 
-absl::StatusOr<Reapplied> ReapplyWork(ProjectCode& code, const v1::Task& task,
-                                      const std::string& work, const std::string& onto) {
-  ABSL_RETURN_IF_ERROR(code.Fetch(task.base().commit()));
-  ABSL_RETURN_IF_ERROR(code.Fetch(work));
-  ABSL_RETURN_IF_ERROR(code.Fetch(onto));
-  return Reapply(code.repository(), task.base().commit(), work, onto);
+absl::StatusOr<Reapplied> FetchAndReapply(ProjectCode& code, const std::string& base,
+                                          const std::string& work, const std::string& onto) {
+  for (const std::string& commit : {base, work, onto}) ABSL_RETURN_IF_ERROR(code.Fetch(commit));
+  return Reapply(code.repository(), base, work, onto);
 }
 
 }  // namespace
@@ -53,7 +51,8 @@ absl::Status InspectCoderResult(ProjectCode& code, const v1::Task& task,
 
 absl::StatusOr<input::TipMoved> MoveToTip(ProjectCode& code, const v1::Task& task,
                                           const std::string& tip) {
-  ABSL_ASSIGN_OR_RETURN(Reapplied merged, ReapplyWork(code, task, task.change().commit(), tip));
+  ABSL_ASSIGN_OR_RETURN(Reapplied merged,
+                        FetchAndReapply(code, task.base().commit(), task.change().commit(), tip));
   input::TipMoved moved{.tip = tip, .conflicting_paths = std::move(merged.conflicting_paths)};
 
   v1::Rules rules = task.rules();
@@ -70,6 +69,34 @@ absl::StatusOr<input::TipMoved> MoveToTip(ProjectCode& code, const v1::Task& tas
   return moved;
 }
 
+absl::StatusOr<v1::Import> ImportChange(ProjectCode& code, const input::Submit& submit,
+                                        const v1::ImportSource& source) {
+  const input::Launch& launch = submit.launch;
+  const std::string& tip = launch.base.commit();
+  const std::string& branch = launch.checkout.branch();
+  ABSL_ASSIGN_OR_RETURN(const Reapplied merged,
+                        FetchAndReapply(code, source.merge_base(), source.head(), tip));
+  if (!merged.conflicting_paths.empty()) {
+    return FailedPrecondition("the change conflicts with `", branch, "` in ",
+                              ListPaths(merged.conflicting_paths), "; rebase it first");
+  }
+  v1::Task task;
+  task.set_id(submit.task_id);
+  task.set_spec(CleanText(ToUtf8(submit.spec)));
+  *task.mutable_author() = submit.author;
+  *task.mutable_rules() = launch.rules;
+  v1::Import& import = *task.mutable_imported();
+  *import.mutable_source() = source;
+  ABSL_ASSIGN_OR_RETURN(const std::string commit,
+                        code.Commit(merged.tree, CommitFor(task, tip, absl::Now())));
+  ABSL_ASSIGN_OR_RETURN(*import.mutable_change(),
+                        InspectChange(code, commit, launch.rules, launch.checkout.subdirectory()));
+  if (import.change().files().empty())
+    return FailedPrecondition("`", branch,
+                              "` already holds this change, so there is nothing to judge");
+  return import;
+}
+
 absl::Status CarryWorkOver(ProjectCode& code, const v1::Task& task, input::Retry& retry) {
   retry.earlier_commit = EarlierWork(task);
   if (retry.fresh_start || retry.earlier_commit.empty()) return absl::OkStatus();
@@ -77,7 +104,8 @@ absl::Status CarryWorkOver(ProjectCode& code, const v1::Task& task, input::Retry
   const std::string tip = retry.launch.base.commit();
   if (tip == task.base().commit()) return absl::OkStatus();
 
-  ABSL_ASSIGN_OR_RETURN(const Reapplied merged, ReapplyWork(code, task, retry.earlier_commit, tip));
+  ABSL_ASSIGN_OR_RETURN(const Reapplied merged,
+                        FetchAndReapply(code, task.base().commit(), retry.earlier_commit, tip));
   if (!merged.conflicting_paths.empty()) {
     ABSL_ASSIGN_OR_RETURN(retry.launch.base,
                           InspectBase(code, task.base().commit(), retry.launch.rules,

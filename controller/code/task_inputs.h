@@ -18,6 +18,11 @@ absl::Status InspectCoderResult(ProjectCode& code, const v1::Task& task,
 absl::StatusOr<input::TipMoved> MoveToTip(ProjectCode& code, const v1::Task& task,
                                           const std::string& tip);
 
+// Makes one commit, on the task's base, of what `source` changes. Fails if that conflicts or is
+// empty.
+absl::StatusOr<v1::Import> ImportChange(ProjectCode& code, const input::Submit& submit,
+                                        const v1::ImportSource& source);
+
 // Brings the task's earlier work over to `retry.launch.base`. If it conflicts there, the task
 // keeps its old base.
 absl::Status CarryWorkOver(ProjectCode& code, const v1::Task& task, input::Retry& retry);

@@ -155,16 +155,20 @@ void OnCoderFinished(Draft& draft, const input::StepFinished& finished) {
         absl::StrCat("the coder wrote ", ListPaths(task.coder_report().files_written()),
                      ", but there is nothing to commit"));
   }
-  const v1::Change& change = *task.mutable_change() = *finished.change;
-  draft.attempt().set_tree(change.tree());
-  draft.attempt().set_commit(change.commit());
-  if (change.tree() == earlier_tree)
-    draft.Emit("work_already_present", {{"commit", change.commit()}});
+  if (finished.change->tree() == earlier_tree)
+    draft.Emit("work_already_present", {{"commit", finished.change->commit()}});
   if (!why_stopped.empty())
     draft.Announce(v1::SEVERITY_WARN, "  " + why_stopped + "; its work so far is judged");
-  draft.Say("  changed ", Count(file_count, "file"), " (+", change.insertions(), " -",
-            change.deletions(), ")");
+  TakeChange(draft, *finished.change);
   if (!HaltIfBlockedBefore(draft)) StartRound(draft, v1::STAGE_CHANGE);
+}
+
+void TakeChange(Draft& draft, const v1::Change& change) {
+  *draft.task().mutable_change() = change;
+  draft.attempt().set_tree(change.tree());
+  draft.attempt().set_commit(change.commit());
+  draft.Say("  changed ", Count(change.files_size(), "file"), " (+", change.insertions(), " -",
+            change.deletions(), ")");
 }
 
 v1::CommitTemplate CommitFor(const v1::Task& task, const std::string& parent, absl::Time time) {
@@ -177,6 +181,11 @@ v1::CommitTemplate CommitFor(const v1::Task& task, const std::string& parent, ab
   commit.set_message(absl::StrCat(task.mock() ? "[mock] " : "", subject,
                                   subject == spec ? "" : "\n\n" + spec,
                                   "\n\nSnodo-Task: ", task.id(), "\n"));
+  for (const v1::Author& other : task.imported().source().authors()) {
+    if (other.email() == task.author().email()) continue;
+    absl::StrAppend(commit.mutable_message(), "Co-authored-by: ", Printable(other.name()), " <",
+                    Printable(other.email()), ">\n");
+  }
   return commit;
 }
 

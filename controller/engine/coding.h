@@ -10,6 +10,9 @@ void DispatchCoder(Draft& draft);
 
 void OnCoderFinished(Draft& draft, const input::StepFinished& finished);
 
+// Makes `change` the work of the current attempt.
+void TakeChange(Draft& draft, const v1::Change& change);
+
 // The commit in which the task's work lands on `parent`.
 v1::CommitTemplate CommitFor(const v1::Task& task, const std::string& parent, absl::Time time);
 

@@ -183,8 +183,10 @@ absl::Status Handle(Draft& draft, const input::TipMoved& input) {
     if (StartFixOfConflict(draft, input)) return absl::OkStatus();
     LeaveUnmerged(draft, absl::StrCat("the change conflicts with ", Target(task), " in ",
                                       ListPaths(input.conflicting_paths),
-                                      "\nRedo it on the new tip with: snodo run --retry ",
-                                      task.id(), " --fresh-start"));
+                                      task.has_imported()
+                                          ? "\nRebase its branch, and run: snodo submit"
+                                          : "\nRedo it on the new tip with: snodo run --retry " +
+                                                task.id() + " --fresh-start"));
   } else if (input.landing.files().empty()) {
     draft.Emit("work_already_present", {{"commit", input.landing.parent()}});
     draft.Announce(v1::SEVERITY_PASS,

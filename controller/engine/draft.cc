@@ -20,6 +20,7 @@ v1::JobStatus JobStatusOf(const v1::Task& task) {
       return v1::JOB_STATUS_QUEUED;
     case v1::TASK_STATE_COMPLETED:
     case v1::TASK_STATE_LANDED:
+    case v1::TASK_STATE_VALIDATED:
       return v1::JOB_STATUS_COMPLETED;
     case v1::TASK_STATE_UNMERGED:
       return v1::JOB_STATUS_UNMERGED;
@@ -200,7 +201,8 @@ void Draft::CloseJob(v1::Job& job) {
       absl::StrCat(StatusWord(task()), reason.empty() ? "" : ": ", FirstLine(reason, 200)));
   const bool instructive =
       HasPassed(task()) || (task().has_halt() && HaltType(task().halt().cause()) == "blocker");
-  if (instructive && !task().mock()) next_.memory_note = MemoryNote(task(), job);
+  if (instructive && !task().mock() && !task().has_imported() && !task().has_inquiry())
+    next_.memory_note = MemoryNote(task(), job);
 }
 
 Transition Draft::Finish() && {

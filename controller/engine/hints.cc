@@ -44,6 +44,9 @@ int CountFailures(const v1::Task& task) {
 }
 
 absl::Status CheckRetryAllowed(const v1::Task& task, const v1::Rules& rules) {
+  if (task.has_inquiry()) return FailedPrecondition(task.id(), " was only a validation");
+  if (task.has_imported())
+    return FailedPrecondition(task.id(), " came from a branch; run `snodo submit` on it again");
   if (task.halt().cause() == v1::HALT_CAUSE_MAX_ITERATIONS) {
     return FailedPrecondition(task.id(), " has used all its rounds; submit the work as a new task");
   }
@@ -55,6 +58,7 @@ absl::Status CheckRetryAllowed(const v1::Task& task, const v1::Rules& rules) {
 }
 
 std::string HintFor(const v1::Task& task) {
+  if (task.has_inquiry()) return "";
   const std::string retry =
       task.halt().retryable() ? "\nRetry: snodo run --retry " + task.id() : "";
   if (task.state() == v1::TASK_STATE_ESCALATED)
@@ -67,6 +71,12 @@ std::string HintFor(const v1::Task& task) {
   }
   if (task.stage() == v1::STAGE_HANDOFF && task.halt().cause() == v1::HALT_CAUSE_VALIDATOR_ERROR) {
     return absl::StrCat(Remedy(task), "\nThen: snodo task land ", task.id());
+  }
+  if (task.has_imported()) {
+    return absl::StrCat(HaltType(task.halt().cause()) == "blocker"
+                            ? "A blocker cannot be authorised. Mend the branch."
+                            : Remedy(task),
+                        "\nThen: snodo submit");
   }
   if (retry.empty() && HaltType(task.halt().cause()) == "blocker") {
     return "A blocker cannot be authorised, and the task has no retries left. Submit a changed "

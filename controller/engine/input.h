@@ -26,6 +26,8 @@ struct Submit {
   v1::Author author;
   std::string session_id;
   Launch launch;
+  std::optional<v1::Import> imported;
+  std::optional<v1::Inquiry> inquiry;
 };
 
 struct Retry {

@@ -7,6 +7,8 @@
 #include "controller/engine/classification.h"
 #include "controller/engine/delivery.h"
 #include "controller/engine/hints.h"
+#include "controller/engine/import.h"
+#include "controller/engine/inquiry.h"
 #include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
 
@@ -24,17 +26,19 @@ absl::Status CheckSpec(std::string_view spec) {
                    " bytes; put the detail in a file, and name that file");
 }
 
-absl::Status CheckLaunch(const input::Launch& launch) {
+absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder) {
   const v1::Mode& mode = launch.rules.mode();
   const bool has_gate = std::ranges::count(launch.rules.validators(), v1::PHASE_PRE_EXECUTE,
                                            &v1::Validator::phase) > 0;
   // A mode with no gate halts as `wf3` instead, on the record.
   if (has_gate && !Contains(mode.tools(), "edit") && !Contains(mode.tools(), "dispatch")) {
-    return FailedPrecondition("the mode `", mode.id(),
-                              "` holds neither `edit` nor `dispatch`, so it cannot start a coder; "
-                              "use `snodo mode change`, or add one to its `tools`");
+    return FailedPrecondition(
+        "the mode `", mode.id(),
+        "` holds neither `edit` nor `dispatch`, so it cannot bring in new code; "
+        "use `snodo mode change`, or add one to its `tools`");
   }
-  if (Word(launch.settings.coder_kind()).empty()) return InvalidArgument("the run names no coder");
+  if (needs_coder && Word(launch.settings.coder_kind()).empty())
+    return InvalidArgument("the run names no coder");
   return CheckEnforceable(launch.rules, IsMock(launch.settings));
 }
 
@@ -64,6 +68,7 @@ void Begin(Draft& draft, const char* event) {
   // Only warms a worker's cache. The coder's own step reports a failure.
   if (task.base().needs_preparation())
     *draft.StartStep(v1::STEP_KIND_PREPARE).mutable_prepare() = draft.Workspace();
+  if (task.has_inquiry() && task.has_imported()) return JudgeImport(draft);
   StartRound(draft, v1::STAGE_PROPOSAL);
 }
 
@@ -95,7 +100,10 @@ absl::Status Handle(Draft& draft, const input::Submit& input) {
     return absl::AlreadyExistsError("a task with this id exists; submit again");
   task.set_spec(CleanText(ToUtf8(input.spec)));
   ABSL_RETURN_IF_ERROR(CheckSpec(task.spec()));
-  ABSL_RETURN_IF_ERROR(CheckLaunch(input.launch));
+  ABSL_RETURN_IF_ERROR(input.inquiry ? CheckInquiry(input)
+                                     : CheckLaunch(input.launch, /*needs_coder=*/!input.imported));
+  if (input.inquiry) *task.mutable_inquiry() = *input.inquiry;
+  if (input.imported) *task.mutable_imported() = *input.imported;
   task.set_id(input.task_id);
   task.set_project_id(input.project_id);
   task.set_submitter(draft.context().person);
@@ -124,7 +132,7 @@ absl::Status Handle(Draft& draft, const input::Retry& input) {
         task.id(), " has passed; to take the work further, add guidance with --append-spec");
   }
   ABSL_RETURN_IF_ERROR(CheckSpec(spec));
-  ABSL_RETURN_IF_ERROR(CheckLaunch(input.launch));
+  ABSL_RETURN_IF_ERROR(CheckLaunch(input.launch, /*needs_coder=*/true));
   ABSL_RETURN_IF_ERROR(CheckRetryAllowed(task, input.launch.rules));
   if (IsMock(input.launch.settings) != task.mock()) {
     return FailedPrecondition(

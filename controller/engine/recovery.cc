@@ -78,7 +78,7 @@ bool HasFixesLeft(const v1::Task& task) {
 
 // Work that another mode has taken over is no longer the coder's to change.
 bool CanFixInLane(const v1::Task& task) {
-  return task.has_keys() && !task.has_handoff_rules() && HasFixesLeft(task);
+  return task.has_keys() && !task.has_handoff_rules() && !task.has_imported() && HasFixesLeft(task);
 }
 
 // `work` is what the coder continues from, and may be empty.

@@ -10,6 +10,8 @@
 #include "controller/engine/constraints.h"
 #include "controller/engine/decisions.h"
 #include "controller/engine/delivery.h"
+#include "controller/engine/import.h"
+#include "controller/engine/inquiry.h"
 #include "controller/engine/lane.h"
 #include "controller/engine/recovery.h"
 #include "controller/engine/verdicts.h"
@@ -33,7 +35,8 @@ Validators ValidatorsOf(const v1::Task& task) {
   for (const v1::Validator& validator : task.rules().validators()) {
     const bool listed = stage == v1::STAGE_RETEST &&
                         FindById(task.handoff_rules().validators(), validator.id()) != nullptr;
-    if (stage != v1::STAGE_HANDOFF && validator.phase() == phase && !listed)
+    if (task.has_inquiry() ? IsAsked(task.inquiry(), validator)
+                           : stage != v1::STAGE_HANDOFF && validator.phase() == phase && !listed)
       validators.push_back(&validator);
   }
   return validators;
@@ -162,15 +165,17 @@ void KeepTested(v1::Task& task) {
 }
 
 std::optional<v1::HaltCause> TryToFix(Draft& draft) {
+  if (draft.task().has_imported()) return v1::HALT_CAUSE_BLOCKED;
   if (draft.task().stage() == v1::STAGE_CHANGE) return StartFix(draft);
   return draft.task().stage() == v1::STAGE_RETEST ? StartFixOnNewTip(draft)
                                                   : v1::HALT_CAUSE_BLOCKED;
 }
 
 void OnRoundPassed(Draft& draft) {
+  if (draft.task().has_inquiry()) return FinishInquiry(draft);
   switch (draft.task().stage()) {
     case v1::STAGE_PROPOSAL:
-      return DispatchCoder(draft);
+      return draft.task().has_imported() ? JudgeImport(draft) : DispatchCoder(draft);
     case v1::STAGE_RETEST:
       return OnRetestPassed(draft);
     default:
@@ -262,6 +267,11 @@ void ConcludeRound(Draft& draft) {
   if (Proceeds(round.tally())) return OnRoundPassed(draft);
   if (std::ranges::any_of(round.verdicts(), &v1::Verdict::error)) {
     return draft.Halt(v1::HALT_CAUSE_VALIDATOR_ERROR, DescribeFailures(task));
+  }
+  if (task.has_inquiry()) {
+    return draft.Halt(
+        action == v1::TALLY_ACTION_ESCALATE ? v1::HALT_CAUSE_ESCALATED : v1::HALT_CAUSE_BLOCKED,
+        DescribeFailures(task));
   }
   if (task.stage() == v1::STAGE_PROPOSAL && StartRewrite(draft)) return;
   const std::optional<v1::HaltCause> cause = TryToFix(draft);

@@ -125,7 +125,16 @@ class TaskService final : public v1::TaskService::Service {
     ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(request.project_id()));
     ABSL_ASSIGN_OR_RETURN(submit.launch,
                           Prepare(code, request.project_id(), launch, request.module()));
-    if (submit.session_id.empty()) {
+    if (request.has_source()) {
+      v1::ImportSource source = request.source();
+      google::protobuf::erase_if(*source.mutable_authors(), [](const v1::Author& author) {
+        return !CheckAuthor(author).ok();
+      });
+      ABSL_ASSIGN_OR_RETURN(submit.imported, ImportChange(code, submit, source));
+    }
+    if (request.has_inquiry()) {
+      submit.inquiry = request.inquiry();
+    } else if (submit.session_id.empty()) {
       const std::string root = JoinPath(launch.checkout().path(), launch.checkout().subdirectory());
       ABSL_ASSIGN_OR_RETURN(submit.session_id, backend_.sessions.LatestOrNew(request.project_id(),
                                                                              launch.mode(), root));

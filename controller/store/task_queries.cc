@@ -22,6 +22,7 @@ void Abridge(v1::Task& task) {
   *task.mutable_rules() = std::move(rules);
   task.clear_handoff_rules();
   task.clear_settings();
+  if (task.has_imported()) task.mutable_imported()->clear_change();
   task.clear_memory();
   task.clear_superseded_specs();
   task.clear_coder_report();

@@ -203,6 +203,9 @@ void Promises::Check(const v1::Task& before, const input::Any& input, const v1::
   Require(!fixes || std::ranges::none_of(task.review().verdicts(), &v1::Verdict::error),
           "2: an error starts no fix");
 
+  Require(!task.has_imported() || after.spent_tokens.empty(),
+          "no coder touches an imported change");
+
   // What passes now must not be what a judge has blocked, for this task or any other.
   const bool completes = CountEvents(after, "task_complete") > 0;
   for (const v1::Validator& validator : task.rules().validators()) {
@@ -214,6 +217,8 @@ void Promises::Check(const v1::Task& before, const input::Any& input, const v1::
   }
   if (task.state() != v1::TASK_STATE_DELIVERING && task.state() != v1::TASK_STATE_LANDED) return;
   Require(!task.mock(), "1: a dry run never lands");
+  Require(!task.has_inquiry(), "1: an inquiry never lands");
+  if (task.has_imported()) CheckRoundPassed(task, task.rules(), v1::STAGE_PROPOSAL);
   Require(task.lane().behind().empty(), "1: nothing is offered from behind the front");
   Require(CurrentChange(task).violations().empty() && CurrentChange(task).protected_paths().empty(),
           "1: constraints hold of what lands");

@@ -26,9 +26,7 @@ class History {
 
   void Run(Tallies& endings) {
     for (int twin = 0; twin < (dice_.OneIn(4) ? 2 : 1); ++twin) {
-      Feed(tasks_.emplace_back(), input::Submit{.task_id = absl::StrCat("t", twin),
-                                                .spec = "spec",
-                                                .launch = RandomLaunch(rules_, dice_.OneIn(20))});
+      Feed(tasks_.emplace_back(), RandomSubmit(absl::StrCat("t", twin)));
     }
     for (int moves = 0; moves < 60; ++moves) {
       if (std::ranges::all_of(tasks_, IsAtRest) &&
@@ -99,6 +97,15 @@ class History {
     if (dice_.OneIn(25)) change.add_violations()->set_severity(v1::SEVERITY_BLOCKER);
     if (dice_.OneIn(40)) change.add_protected_paths(".snodo/x");
     return change;
+  }
+
+  input::Submit RandomSubmit(const std::string& task_id) {
+    input::Submit submit{
+        .task_id = task_id, .spec = "spec", .launch = RandomLaunch(rules_, dice_.OneIn(20))};
+    if (!dice_.OneIn(8)) return submit;
+    *submit.imported.emplace().mutable_change() = RandomChange(submit.launch.base.commit());
+    if (dice_.OneIn(3)) submit.inquiry.emplace().set_phase(v1::PHASE_POST_EXECUTE);
+    return submit;
   }
 
   input::TipMoved RandomMove(const std::string& commit) {
@@ -298,7 +305,7 @@ TEST(PlantedFaultTest, LandingOnAMovedBranchWithoutARetestIsCaught) {
                 absl::StatusOr<Transition> next = Advance(std::move(task), input, context);
                 if (next.ok() && next->task.stage() == v1::STAGE_RETEST &&
                     next->task.state() == v1::TASK_STATE_JUDGING &&
-                    next->task.lane().behind().empty()) {
+                    std::holds_alternative<input::TipMoved>(input)) {
                   next->task.set_state(v1::TASK_STATE_DELIVERING);
                   next->task.clear_open_steps();
                   next->steps.clear();

@@ -1,0 +1,160 @@
+#include <absl/strings/str_split.h>
+
+#include "cli/checkout/submission.h"
+#include "cli/checkout/transfer.h"
+#include "cli/commands/commands.h"
+#include "cli/flow/follow.h"
+#include "cli/flow/launch.h"
+#include "cli/flow/sarif.h"
+#include "cli/shell/terminal.h"
+#include "common/base/cancellation.h"
+#include "common/base/text.h"
+#include "common/protocol/rules.h"
+#include "common/protocol/words.h"
+#include "common/task/payload.h"
+#include "common/task/task.h"
+
+namespace snodo {
+namespace {
+
+constexpr int kInternalErrorCode = 4;
+
+struct Ending {
+  std::string_view status;
+  int exit_code;
+  std::string_view instruction;
+};
+
+Ending EndingOf(const v1::Task& task) {
+  if (task.state() == v1::TASK_STATE_VALIDATED) return {"pass", 0, "Proceed."};
+  const std::string word = StatusWord(task);
+  if (word == "blocker") return {"blocker", 1, "A blocker cannot be authorised. Change the work."};
+  if (word == "escalate") return {"escalate", 2, "A person must weigh the warnings."};
+  if (word == "validator_error" || word == "environment_error")
+    return {"validator_error", 3, "This is no verdict on the work. Repair the set-up."};
+  return {"internal_error", kInternalErrorCode, "This is no verdict on the work. Run it again."};
+}
+
+absl::StatusOr<v1::Inquiry> ReadInquiry(const Args& args) {
+  const bool names_change = args.Has("--base") || args.Has("--head");
+  v1::Inquiry inquiry;
+  inquiry.set_phase(ParseWord<v1::Phase>(args.Text("--phase"))
+                        .value_or(names_change ? v1::PHASE_POST_EXECUTE : v1::PHASE_PRE_EXECUTE));
+  if (args.Has("--head") && !args.Has("--base")) return UsageError("--head needs --base REF");
+  if (!names_change && inquiry.phase() == v1::PHASE_PRE_EXECUTE && !args.Has("SPEC"))
+    return UsageError("give a spec to judge, or a change with --base REF");
+  for (const std::string_view id :
+       absl::StrSplit(args.Text("--validator"), absl::ByAnyChar(", "), absl::SkipEmpty()))
+    inquiry.add_validator_ids(id);
+  return inquiry;
+}
+
+absl::StatusOr<ProtocolFile> ChooseProtocol(const Project& project,
+                                            const UserRepository::Head& base, const Args& args) {
+  if (args.Has("--base") && !args.Has("--protocol")) return ProtocolOf(project, base);
+  return ProtocolFile::Load(args.Text("--protocol", project.protocol_path()));
+}
+
+// Cancels the task on Ctrl-C, since nobody would read its answer.
+absl::StatusOr<v1::Task> Await(const Client& client, const v1::Task& started, const Args& args) {
+  OnTermination();
+  const auto print = args.json() ? PrintError : Print;
+  absl::StatusOr<v1::Task> task =
+      WatchTask(client, started.id(),
+                {.on_line =
+                     [&](const v1::Progress& line) {
+                       print(FormatProgress(line, args.Has("--verbose")), line.severity());
+                     },
+                 .on_task = [](const v1::Task&) { return true; }});
+  if (absl::IsCancelled(task.status()))
+    client.Call(&TaskStub::CancelTask, RequestFor<v1::CancelTaskRequest>(started)).IgnoreError();
+  return task;
+}
+
+Outcome Report(const v1::Task& task, const Args& args) {
+  if (args.Has("--sarif"))
+    ABSL_RETURN_IF_ERROR(WriteFile(args.Text("--sarif"), DumpJson(SarifOf(task)) + "\n"));
+  const Ending ending = EndingOf(task);
+  Json payload = {{"status", ending.status},
+                  {"task_id", task.id()},
+                  {"phase", Word(task.inquiry().phase())},
+                  {"mode", task.rules().mode().id()},
+                  {"results", VerdictsJson(CurrentRound(task))},
+                  {"policy_decision", TallyJson(CurrentRound(task))},
+                  {"instruction", ending.instruction}};
+  if (ending.exit_code != 0)
+    payload["error"] = task.has_halt() ? task.halt().reason() : StatusWord(task);
+  return args.Show(payload, ending.exit_code == 0 ? "" : std::string(ending.instruction),
+                   ending.exit_code);
+}
+
+Outcome Validate(const Args& args) {
+  v1::SubmitTaskRequest request;
+  ABSL_ASSIGN_OR_RETURN(*request.mutable_inquiry(), ReadInquiry(args));
+  const bool judges_change = request.inquiry().phase() != v1::PHASE_PRE_EXECUTE;
+  ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
+  const UserRepository repository(project.root);
+  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head base,
+                        repository.ReadRef(args.Text("--base", judges_change ? "HEAD^" : "HEAD")));
+  Submission submission;
+  if (judges_change || !args.Has("SPEC")) {
+    ABSL_ASSIGN_OR_RETURN(submission,
+                          ReadSubmission(repository, args.Text("--head", "HEAD"), base));
+  }
+  ABSL_ASSIGN_OR_RETURN(ProtocolFile file, ChooseProtocol(project, base, args));
+  ABSL_ASSIGN_OR_RETURN(const GovernedProject open,
+                        GovernedProject::Open(project, std::move(file)));
+  ABSL_ASSIGN_OR_RETURN(v1::Rules rules, ResolveRules(open.file.protocol,
+                                                      args.Text("--mode", open.state.mode()), ""));
+  // The others need no key.
+  google::protobuf::erase_if(*rules.mutable_validators(), [&](const v1::Validator& validator) {
+    return !IsAsked(request.inquiry(), validator);
+  });
+  RunRequest run{.rules = rules, .judges_only = true};
+  run.options.set_model(args.Text("--model"));
+  ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run, base));
+  if (judges_change) {
+    ABSL_RETURN_IF_ERROR(UploadSource(open.client, project.id, repository, submission.source));
+    *request.mutable_source() = submission.source;
+  }
+  // The commit is never delivered, and a CI job has no git identity.
+  request.mutable_author()->set_name("snodo");
+  request.mutable_author()->set_email("snodo@localhost");
+  request.set_request_id(RandomHex(24));
+  request.set_project_id(project.id);
+  request.set_spec(args.Text("SPEC", submission.messages));
+  ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::SubmitTask, request));
+  const absl::StatusOr<v1::Task> task = Await(open.client, response.task(), args);
+  if (absl::IsCancelled(task.status()))
+    return args.Show({{"error", "interrupted"}}, "", kInterruptedCode);
+  ABSL_RETURN_IF_ERROR(task.status());
+  return Report(*task, args);
+}
+
+}  // namespace
+
+Command ValidateCommand() {
+  return {
+      .name = "validate",
+      .help =
+          "Judge a spec or a change, and land nothing. Exits 0 pass, 1 blocker, 2 escalate, "
+          "3 validator error, 4 other error",
+      .options = {{"SPEC", kArgument,
+                   "What the work is meant to do; for a change, by default its commit messages"},
+                  {"--phase",
+                   kText,
+                   "Whose validators run; post_execute with --base, otherwise pre_execute",
+                   {"pre_execute", "post_execute", "mode_transition"}},
+                  {"--base", kText,
+                   "Judge what --head adds to this ref, under this ref's protocol"},
+                  {"--head", kText, "The change's last commit; by default HEAD"},
+                  {"--validator", kText, "Run only these validators, with commas between"},
+                  {"--model,-m", kText, "The model for the judges"},
+                  {"--mode", kText, "Judge in this mode instead of the current one"},
+                  {"--protocol", kText, "Use this protocol file"},
+                  {"--sarif", kText, "Also write the findings to this file, as SARIF"}},
+      .run = Validate,
+      .failure_code = kInternalErrorCode};
+}
+
+}  // namespace snodo
