@@ -26,7 +26,7 @@ struct Rate {
 
 struct Report {
   void Add(const v1::Task& task) {
-    if (task.mock()) return;
+    if (task.mock() || task.has_inquiry()) return;
     ++outcomes[StatusWord(task)];
     for (const v1::Job& job : task.jobs()) usage.Add(job);
     if (task.review_verdict() != v1::REVIEW_VERDICT_UNSPECIFIED) {
@@ -73,7 +73,8 @@ Outcome Show(const Args& args) {
     return true;
   }));
   std::string text = absl::StrCat(
-      "The last ", Count(days, "day"), ", without dry runs\nTasks:     ", Counts(report.outcomes),
+      "The last ", Count(days, "day"),
+      ", without dry runs or validations\nTasks:     ", Counts(report.outcomes),
       "\nBlocked:   ", report.blocked.ToText(), "\nReviews:   ", Counts(report.reviews),
       "\nAccepted:  ", report.accepted.ToText(), "\nTokens:    ", report.usage.Tokens(),
       "\nCost:      ", report.usage.Cost());

@@ -24,9 +24,10 @@ void AppendRound(std::string_view heading, const v1::Round& round, std::string& 
 }
 
 std::string Describe(const v1::Task& task) {
-  std::string text = absl::StrCat(
-      "Task:    ", task.id(), task.mock() ? " (mock)" : "", "\nStatus:  ", StatusWord(task),
-      "\nMode:    ", CurrentRules(task).mode().id(), "\nBranch:  ", task.branch());
+  std::string text =
+      absl::StrCat("Task:    ", task.id(), task.mock() ? " (mock)" : "",
+                   "\nStatus:  ", StatusWord(task), "\nMode:    ", CurrentRules(task).mode().id(),
+                   task.branch().empty() ? "" : "\nBranch:  ", task.branch());
   if (task.has_change()) {
     const v1::Change& change = CurrentChange(task);
     absl::StrAppend(&text, "\nCommit:  ", change.commit(), " (", Count(change.files_size(), "file"),

@@ -111,8 +111,10 @@ absl::Status Handle(Draft& draft, const input::Submit& input) {
   *task.mutable_author() = input.author;
   *task.mutable_create_time() = ToProto(draft.context().now);
   Adopt(task, input.launch);
-  task.set_branch(
-      TaskBranch(task.rules().execution().branch_prefix(), task.id(), Scrub(task, task.spec())));
+  if (!input.inquiry) {
+    task.set_branch(
+        TaskBranch(task.rules().execution().branch_prefix(), task.id(), Scrub(task, task.spec())));
+  }
   Begin(draft, "task_submitted");
   StartClassifier(draft);
   return absl::OkStatus();

@@ -130,7 +130,7 @@ void SaveRecords(Sql& sql, const v1::Task& before, const Transition& next) {
     sql.Run("UPDATE sessions SET current_task_id = $2, update_time = now() WHERE id = $1",
             task.session_id(), task.id());
   }
-  if (before.id().empty()) {
+  if (before.id().empty() && !task.has_imported() && !task.has_inquiry()) {
     sql.Run(
         "INSERT INTO agents (project_id, mode) VALUES ($1, $2) ON CONFLICT (project_id, mode) "
         "DO UPDATE SET task_count = agents.task_count + 1, last_use_time = now()",

@@ -40,6 +40,7 @@ TEST_F(ValidateTest, EachOutcomeOfASpecHasItsExitCodeAndNothingFollows) {
     EXPECT_THAT(project.Snodo({"run", "--retry", payload["task_id"]}).err, HasSubstr("is closed"));
   }
   EXPECT_THAT(project.Events("token_issued"), IsEmpty());
+  EXPECT_THAT(project.Snodo({"task", "report"}).out, Not(HasSubstr("blocker")));
   EXPECT_THAT(project.Snodo({"authorize"}).out, Not(HasSubstr("task_")));
 }
 
