@@ -269,6 +269,22 @@ TEST_F(CommandTest, TasksCanBeShownReviewedReportedAndCompletedByHand) {
   EXPECT_EQ(project.Read("check.sh"), "true\n");
 }
 
+TEST_F(CommandTest, ListingsAndLogsShowOnlyWhatIsAskedFor) {
+  project.Govern({}, {{"check.sh", "test ! -e bad\n"}});
+  project.RunTask("touch one");
+  project.RunTask("touch two");
+  const Json bad = project.RunTask("touch bad");
+
+  EXPECT_THAT(project.Payload({"job", "list", "--limit", "2"})["jobs"], SizeIs(2));
+  EXPECT_THAT(project.Payload({"runs", "--limit", "2"})["runs"], SizeIs(2));
+  EXPECT_THAT(project.Payload({"task", "review", "--pending", "--limit", "1"})["tasks"], SizeIs(1));
+  EXPECT_THAT(project.Payload({"job", "logs", bad["job_id"], "--tail", "1"})["lines"], SizeIs(1));
+  EXPECT_THAT(project.Snodo({"logs", bad["job_id"], "--stream", "stderr"}).out,
+              AllOf(HasSubstr("blocker tests"), Not(HasSubstr("pass admit"))));
+  project.Snodo({"task", "complete", bad["task_id"], "--who", "a colleague"});
+  EXPECT_EQ(project.Events("task_completed_by_hand").at(0)["completed_by"], "a colleague");
+}
+
 TEST_F(CommandTest, AbandonAndPruneDeleteOnlyTheTasksOwnBranches) {
   project.Govern({.execution = "branch_prefix: bots"});
   const Json one = project.RunTask("touch one");
