@@ -3,6 +3,7 @@ snodo_library(snodo_base base absl::check absl::log absl::status_macros absl::st
 set_source_files_properties(base/installation.cc PROPERTIES
                             COMPILE_DEFINITIONS SNODO_VERSION="${PROJECT_VERSION}")
 
+snodo_library(snodo_net net snodo_base CURL::libcurl)
 snodo_library(snodo_yaml yaml snodo_base yaml-cpp::yaml-cpp)
 snodo_library(snodo_audit audit snodo_base)
 snodo_library(snodo_project project snodo_base)
@@ -10,5 +11,5 @@ snodo_library(snodo_protocol protocol snodo_yaml snodo_project snodo_proto re2::
 snodo_library(snodo_task task snodo_protocol)
 snodo_library(snodo_git git snodo_base snodo_proto libgit2::libgit2package iconv)
 snodo_library(snodo_config config snodo_protocol)
-snodo_library(snodo_client client snodo_base snodo_grpc)
+snodo_library(snodo_client client snodo_base snodo_grpc re2::re2)
 snodo_library(snodo_daemon daemon snodo_base absl::flags absl::flags_parse absl::log_initialize)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs the packages of toolchain.txt under the user's cache folder. Sourced by ./dev.
+# Installs pinned packages under the user's cache folder. Sourced by ./dev.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/snodo-dev
 micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
@@ -28,21 +28,38 @@ find_installer() {
   echo "$cache/micromamba"
 }
 
-# Sets `toolchain` to the environment for the pins in file $1, creating it on first use.
-ensure_toolchain() {
-  local pins installer lock
+# Prints the folder of the environment for the pins in file $1, creating it on first use.
+ensure_environment() {
+  local pins installer lock folder
   mapfile -t pins < <(grep -v -e '^#' -e '^$' "$1")
-  toolchain=$cache/env-$(printf '%s\n' "${pins[@]}" | sha256sum | cut -c1-12)
+  folder=$cache/env-$(printf '%s\n' "${pins[@]}" | sha256sum | cut -c1-12)
   mkdir -p "$cache"
   exec {lock}>"$cache/lock"
   flock "$lock"
-  if [[ ! -e $toolchain/.complete ]]; then
+  if [[ ! -e $folder/.complete ]]; then
     installer=$(find_installer) || return
-    echo "Installing the toolchain into $toolchain (once)" >&2
-    rm -rf "$toolchain"
+    echo "Installing $(basename "$1") into $folder (once)" >&2
+    rm -rf "$folder"
     MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba} "$installer" create --yes --quiet \
-      --prefix "$toolchain" --override-channels --channel conda-forge "${pins[@]}" >&2 || return
-    touch "$toolchain/.complete"
+      --prefix "$folder" --override-channels --channel conda-forge "${pins[@]}" >&2 || return
+    touch "$folder/.complete"
   fi
-  exec {lock}>&-
+  echo "$folder"
+}
+
+# Prints a folder that holds the npm packages listed in file $1, installing them on first use.
+ensure_node_packages() {
+  local packages lock folder
+  mapfile -t packages < <(grep -v -e '^#' -e '^$' "$1")
+  folder=$cache/node-$(printf '%s\n' "${packages[@]}" | sha256sum | cut -c1-12)
+  exec {lock}>"$cache/lock"
+  flock "$lock"
+  if [[ ! -e $folder/.complete ]]; then
+    echo "Installing $(basename "$1") into $folder (once)" >&2
+    mkdir -p "$folder"
+    npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund --no-package-lock \
+      --no-update-notifier --loglevel error "${packages[@]}" >&2 || return
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
 }

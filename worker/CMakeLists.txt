@@ -1,5 +1,4 @@
 snodo_library(snodo_context context snodo_task snodo_grpc)
-snodo_library(snodo_net net snodo_base CURL::libcurl)
 snodo_library(snodo_sandbox sandbox snodo_net snodo_proto re2::re2)
 snodo_library(snodo_workspace workspace snodo_context snodo_sandbox snodo_git)
 snodo_library(snodo_llm llm snodo_context snodo_net)

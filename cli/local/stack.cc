@@ -117,7 +117,7 @@ absl::Status GiveUpAfter(absl::Duration patience, const absl::Status& error, abs
 
 absl::StatusOr<Client> Connect() {
   if (const std::string server = GetEnv("SNODO_SERVER"); !server.empty()) {
-    return Client::Create(server, [](const absl::Status& error, absl::Duration waited) {
+    return Client::Create({server}, [](const absl::Status& error, absl::Duration waited) {
       return GiveUpAfter(kOutageTolerated / 3, error, waited, "check SNODO_SERVER");
     });
   }
@@ -126,7 +126,7 @@ absl::StatusOr<Client> Connect() {
   ABSL_ASSIGN_OR_RETURN(
       Client client,
       Client::Create(
-          "unix:" + layout.controller_socket().native(),
+          {"unix:" + layout.controller_socket().native()},
           [layout](const absl::Status& error, absl::Duration waited) -> absl::Status {
             if (Exists(layout.stopped_mark()))
               return absl::UnavailableError(

@@ -15,4 +15,7 @@ Path SiblingProgram(std::string_view name);
 // A program that the package carries, such as `bwrap`.
 Path BundledProgram(std::string_view name);
 
+// The system's certificate authorities. The bundled libraries would look where they were built.
+Path SystemCertificates();
+
 }  // namespace snodo

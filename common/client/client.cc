@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 
 #include "common/base/limits.h"
+#include "common/client/route.h"
 
 namespace snodo {
 
@@ -10,12 +11,15 @@ absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
-absl::StatusOr<Client> Client::Create(const std::string& server, OnUnavailable on_unavailable) {
-  if (!server.starts_with("unix:")) {
-    return InvalidArgument("cannot use the server `", server,
-                           "`: controllers listen only on unix sockets, so write `unix:PATH`");
-  }
+absl::StatusOr<Client> Client::Create(const ServerAddress& server, OnUnavailable on_unavailable) {
+  ABSL_ASSIGN_OR_RETURN(const Route route, RouteTo(server));
   grpc::ChannelArguments arguments;
+  // A link that has been cut looks like a quiet one.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5'000);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 5'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);
   arguments.SetMaxReceiveMessageSize(limits::kMessageBytes);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
@@ -23,13 +27,14 @@ absl::StatusOr<Client> Client::Create(const std::string& server, OnUnavailable o
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Errors travel as metadata, and may list many findings.
   arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, limits::kMiB);
-  return Client(grpc::CreateCustomChannel(server, grpc::InsecureChannelCredentials(), arguments),
+  return Client(grpc::CreateCustomChannel(route.target, route.credentials, arguments),
                 std::move(on_unavailable));
 }
 
 Client::Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable)
     : stubs_(v1::CodeService::NewStub(channel), v1::ProjectService::NewStub(channel),
-             v1::TaskService::NewStub(channel), v1::WorkerService::NewStub(channel)),
+             v1::TaskService::NewStub(channel), v1::WorkerService::NewStub(channel),
+             v1::PlanService::NewStub(channel)),
       on_unavailable_(std::move(on_unavailable)) {}
 
 absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {

@@ -16,6 +16,7 @@
 #include "common/base/file.h"
 #include "common/base/status.h"
 #include "snodo/v1/code_service.grpc.pb.h"
+#include "snodo/v1/plan_service.grpc.pb.h"
 #include "snodo/v1/project_service.grpc.pb.h"
 #include "snodo/v1/task_service.grpc.pb.h"
 #include "snodo/v1/worker_service.grpc.pb.h"
@@ -24,10 +25,20 @@ namespace snodo {
 
 using CodeStub = v1::CodeService::Stub;
 using ProjectStub = v1::ProjectService::Stub;
+using PlanStub = v1::PlanService::Stub;
 using TaskStub = v1::TaskService::Stub;
 using WorkerStub = v1::WorkerService::Stub;
 
 absl::Status FromGrpc(const grpc::Status& status);
+
+struct ServerAddress {
+  // `unix:PATH`, or `https://HOST:PORT`.
+  std::string url;
+  // In PEM. Empty: the system's.
+  std::string authorities;
+  // Read for each call, so that it can be replaced meanwhile.
+  std::function<std::string()> token;
+};
 
 // Thread-safe.
 class Client {
@@ -37,8 +48,8 @@ class Client {
   using OnUnavailable =
       std::function<absl::Status(const absl::Status& error, absl::Duration waited)>;
 
-  // Does no I/O. `server` is `unix:PATH`.
-  static absl::StatusOr<Client> Create(const std::string& server, OnUnavailable on_unavailable);
+  // Makes no connection.
+  static absl::StatusOr<Client> Create(const ServerAddress& server, OnUnavailable on_unavailable);
 
   template <typename Stub>
   Stub& stub() const {
@@ -97,7 +108,7 @@ class Client {
   Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable);
 
   std::tuple<std::unique_ptr<CodeStub>, std::unique_ptr<ProjectStub>, std::unique_ptr<TaskStub>,
-             std::unique_ptr<WorkerStub>>
+             std::unique_ptr<WorkerStub>, std::unique_ptr<PlanStub>>
       stubs_;
   OnUnavailable on_unavailable_;
 };

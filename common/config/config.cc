@@ -22,7 +22,7 @@ namespace {
 enum Type { kText, kSecret, kInt, kNumber, kBool, kList };
 
 struct Setting {
-  // `*` stands for a provider's name.
+  // `*` stands for the name of a provider or a code host.
   std::string_view key;
   Type type = kText;
   std::string_view fallback = "";
@@ -69,6 +69,12 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"providers.*.account_id"},
     {"providers.*.account_id_env"},
     {"providers.*.models_endpoint"},
+    {"code_hosts.*.host"},
+    {"code_hosts.*.type"},
+    {"code_hosts.*.api_url"},
+    {"code_hosts.*.token", kSecret},
+    {"code_hosts.*.token_env"},
+    {"sandbox.image", kText, "snodo-worker:latest"},
     {"sandbox.mounts", kList},
     {"sandbox.pass_env", kList},
     {"sandbox.allowed_hosts", kList},
@@ -79,18 +85,22 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"cloud.sync_enabled", kBool, "false"},
 });
 
-// A provider's name may hold dots.
+// Sections whose blocks are named by the user.
+constexpr std::array<std::string_view, 2> kNamedSections = {"providers", "code_hosts"};
+
+// A block's name may hold dots.
 std::vector<std::string> SplitKey(std::string_view key) {
+  const size_t first = key.find('.');
   const size_t last = key.rfind('.');
-  constexpr std::string_view kProviders = "providers.";
-  if (!key.starts_with(kProviders) || last < kProviders.size()) return absl::StrSplit(key, '.');
-  return {"providers", std::string(key.substr(kProviders.size(), last - kProviders.size())),
+  if (first == last || !Contains(kNamedSections, key.substr(0, first)))
+    return absl::StrSplit(key, '.');
+  return {std::string(key.substr(0, first)), std::string(key.substr(first + 1, last - first - 1)),
           std::string(key.substr(last + 1))};
 }
 
 absl::StatusOr<Setting> FindSetting(std::string_view key) {
   std::vector<std::string> parts = SplitKey(key);
-  if (parts.size() == 3 && parts[0] == "providers" && !parts[1].empty()) parts[1] = "*";
+  if (parts.size() == 3 && Contains(kNamedSections, parts[0]) && !parts[1].empty()) parts[1] = "*";
   const std::string pattern = absl::StrJoin(parts, ".");
   std::vector<std::string> keys;
   for (const Setting& setting : kSettings) {
@@ -150,7 +160,7 @@ void CheckSection(MapReader map, const std::string& prefix) {
     }
     for (const YamlEntry& entry : map.entries()) CheckSection(map.Map(entry.key), inner);
   }
-  if (prefix.starts_with("llm.") || prefix == "sandbox.")
+  if (prefix.starts_with("llm.") || prefix == "sandbox." || prefix == "code_hosts.*.")
     map.ReportUnknownKeys(MapReader::Unknown::kError);
 }
 
@@ -266,10 +276,10 @@ std::vector<std::string> Config::List(std::string_view key) const {
   return items;
 }
 
-std::vector<std::string> Config::ProviderNames() const {
+std::vector<std::string> Config::BlockNames(std::string_view section) const {
   std::vector<std::string> names;
-  if (const YamlPtr providers = Find("providers")) {
-    for (const YamlEntry& entry : providers->entries) names.push_back(entry.key);
+  if (const YamlPtr blocks = Find(section)) {
+    for (const YamlEntry& entry : blocks->entries) names.push_back(entry.key);
   }
   return names;
 }
@@ -279,12 +289,14 @@ std::vector<std::string> Config::Keys() const {
   for (const Setting& setting : kSettings) {
     if (Has(setting.key) || !setting.fallback.empty()) keys.emplace_back(setting.key);
   }
-  for (const std::string& provider : ProviderNames()) {
-    for (const Setting& setting : kSettings) {
-      std::string_view name = setting.key;
-      if (!absl::ConsumePrefix(&name, "providers.*.")) continue;
-      if (std::string key = absl::StrCat("providers.", provider, ".", name); Has(key))
-        keys.push_back(std::move(key));
+  for (const std::string_view section : kNamedSections) {
+    for (const std::string& block : BlockNames(section)) {
+      for (const Setting& setting : kSettings) {
+        std::string_view name = setting.key;
+        if (!absl::ConsumePrefix(&name, absl::StrCat(section, ".*."))) continue;
+        if (std::string key = absl::StrCat(section, ".", block, ".", name); Has(key))
+          keys.push_back(std::move(key));
+      }
     }
   }
   return keys;

@@ -34,7 +34,8 @@ class Config {
   std::vector<std::string> List(std::string_view key) const;
   bool Has(std::string_view key) const;
 
-  std::vector<std::string> ProviderNames() const;
+  // `section` is `providers` or `code_hosts`.
+  std::vector<std::string> BlockNames(std::string_view section) const;
   // Every key that has a value or a default.
   std::vector<std::string> Keys() const;
   // In the setting's type, with a secret masked. NOT_FOUND if the key is unknown.

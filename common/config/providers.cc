@@ -63,7 +63,7 @@ absl::StatusOr<v1::ModelEndpoint> FindProvider(const Config& config, std::string
   };
   const size_t slash = model.find('/');
   const std::string block(slash == std::string_view::npos ? "" : model.substr(0, slash));
-  const bool configured = Contains(config.ProviderNames(), block);
+  const bool configured = Contains(config.BlockNames("providers"), block);
   // A block called `claude-proxy` or `gpt-local` must not send its calls to a vendor.
   for (const Route& route : kRoutes) {
     if (model.starts_with(route.prefix) && (!configured || absl::StrContains(route.prefix, '/'))) {

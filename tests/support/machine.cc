@@ -89,12 +89,13 @@ Words Machine::Sql(const std::string& statement, const std::string& database) co
 
 Client Machine::Connect() const {
   const auto configured = environment.find("SNODO_SERVER");
-  return Must(Client::Create(configured != environment.end()
-                                 ? configured->second
-                                 : "unix:" + StackLayout(snodo_home()).controller_socket().native(),
-                             [](const absl::Status& error, absl::Duration waited) {
-                               return waited < absl::Seconds(30) ? absl::OkStatus() : error;
-                             }));
+  return Must(
+      Client::Create({configured != environment.end()
+                          ? configured->second
+                          : "unix:" + StackLayout(snodo_home()).controller_socket().native()},
+                     [](const absl::Status& error, absl::Duration waited) {
+                       return waited < absl::Seconds(30) ? absl::OkStatus() : error;
+                     }));
 }
 
 pid_t Machine::StackProcess(const std::string& name) const {

@@ -62,8 +62,8 @@ bool IsTransient(const HttpResponse& response) {
       advice == "true" || advice == "false")
     return advice == "true";
   // These come as 429, and waiting does not mend them.
-  if (absl::StrContains(response.error_body, "insufficient_quota") ||
-      absl::StrContains(response.error_body, "spend_limit_reached"))
+  if (absl::StrContains(response.body, "insufficient_quota") ||
+      absl::StrContains(response.body, "spend_limit_reached"))
     return false;
   return response.status == 408 || response.status == 409 || response.status == 429 ||
          response.status >= 500;
@@ -151,7 +151,7 @@ absl::StatusOr<Reply> Model::Call(const Conversation& conversation, absl::Time d
   EventStream events([&](std::string_view data) { return wire->ReadEvent(data); });
   size_t received = 0;
   ABSL_ASSIGN_OR_RETURN(const HttpResponse response,
-                        HttpPost(request, context_.cancellation, [&](std::string_view bytes) {
+                        HttpStream(request, context_.cancellation, [&](std::string_view bytes) {
                           received += bytes.size();
                           failure.transient = received <= kStreamBytes;
                           return failure.transient ? events.Feed(bytes)
@@ -162,11 +162,11 @@ absl::StatusOr<Reply> Model::Call(const Conversation& conversation, absl::Time d
 
   failure = {IsTransient(response), RetryAfter(response)};
   const std::string message =
-      TextMember(Member(ParseJson(response.error_body).value_or(Json()), "error"), "message");
+      TextMember(Member(ParseJson(response.body).value_or(Json()), "error"), "message");
   const bool denied = response.status == 401 || response.status == 403;
   return absl::UnavailableError(absl::StrCat(
       "HTTP ", response.status, denied ? " (check the key for `" + endpoint_.provider() + "`)" : "",
-      ": ", message.empty() ? response.error_body : message));
+      ": ", message.empty() ? response.body : message));
 }
 
 }  // namespace snodo

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "common/net/http.h"
 #include "snodo/v1/settings.pb.h"
 #include "worker/llm/conversation.h"
-#include "worker/net/http.h"
 
 namespace snodo {
 

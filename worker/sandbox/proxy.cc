@@ -16,7 +16,7 @@
 #include <array>
 
 #include "common/base/limits.h"
-#include "worker/net/http.h"
+#include "common/net/http.h"
 
 namespace snodo {
 namespace {

@@ -165,7 +165,7 @@ class Worker {
 absl::Status RunWorker(const WorkerOptions& options, const Cancellation& stop) {
   ABSL_ASSIGN_OR_RETURN(
       const Client client,
-      Client::Create(options.server, [&](const absl::Status& error, absl::Duration waited) {
+      Client::Create({options.server}, [&](const absl::Status& error, absl::Duration waited) {
         if (waited > absl::Seconds(5))
           LOG_EVERY_N_SEC(WARNING, 30) << "waiting for the controller: " << error.message();
         return stop.cancelled() ? absl::CancelledError() : absl::OkStatus();

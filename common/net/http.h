@@ -20,20 +20,30 @@ struct HttpRequest {
   // The longest wait for the next byte.
   absl::Duration silence;
   absl::Time deadline = absl::InfiniteFuture();
+  std::string method = "POST";
+  // A file of certificate authorities to trust, in place of the system's.
+  Path authorities;
 };
 
 struct HttpResponse {
   int status = 0;
   // By lower-case name.
   std::map<std::string, std::string> headers;
-  // Only the start, and only if the status is not 200.
-  std::string error_body;
+  // From HttpStream: only the start, and only of a failure.
+  std::string body;
 };
 
-// Sends the body of a 200 response to `sink` as it arrives. Follows no redirect, so a key goes only
+// Sends the body of a 2xx response to `sink` as it arrives. Follows no redirect, so a key goes only
 // where it was aimed. UNAVAILABLE if the connection fails or falls silent. Reuses connections.
-absl::StatusOr<HttpResponse> HttpPost(const HttpRequest& request, const Cancellation& cancellation,
-                                      const ByteSink& sink);
+absl::StatusOr<HttpResponse> HttpStream(const HttpRequest& request,
+                                        const Cancellation& cancellation, const ByteSink& sink);
+
+// The same, keeping the body. OUT_OF_RANGE if that is longer than a message may be.
+absl::StatusOr<HttpResponse> HttpFetch(const HttpRequest& request,
+                                       const Cancellation& cancellation);
+
+// For one part of a URL's path or query, or of a form.
+std::string UrlEscape(std::string_view text);
 
 // A TCP connection to `host:port`.
 absl::StatusOr<Fd> Connect(const std::string& authority, const Cancellation& cancellation);

@@ -1,4 +1,4 @@
-#include "worker/net/http.h"
+#include "common/net/http.h"
 
 #include <absl/base/no_destructor.h>
 #include <absl/cleanup/cleanup.h>
@@ -13,6 +13,7 @@
 #include <array>
 #include <memory>
 
+#include "common/base/installation.h"
 #include "common/base/limits.h"
 #include "common/base/process.h"
 
@@ -56,16 +57,6 @@ class SessionPool {
   std::vector<Session> idle_;
 };
 
-// The bundled libcurl would look for certificates where it was built.
-std::string SystemCertificates() {
-  for (const std::string& path :
-       std::array<std::string, 4>{GetEnv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt",
-                                  "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
-    if (Exists(path)) return path;
-  }
-  return "/etc/ssl/cert.pem";
-}
-
 Easy NewEasy(const std::string& url) {
   static const std::string kCertificates = SystemCertificates();
   SessionPool::Get();
@@ -92,10 +83,10 @@ size_t OnBody(char* data, size_t, size_t size, void* context) {
   transfer.last_byte = absl::Now();
   long status = 0;
   curl_easy_getinfo(transfer.easy, CURLINFO_RESPONSE_CODE, &status);
-  if (status == 200) {
+  if (status / 100 == 2) {
     transfer.sink_status = transfer.sink({data, size});
-  } else if (transfer.response.error_body.size() < kErrorBodyBytes) {
-    transfer.response.error_body.append(data, size);
+  } else if (transfer.response.body.size() < kErrorBodyBytes) {
+    transfer.response.body.append(data, size);
   }
   return transfer.sink_status.ok() ? size : CURL_WRITEFUNC_ERROR;
 }
@@ -120,8 +111,8 @@ absl::Status Drive(CURLM* session, Transfer& transfer, const HttpRequest& reques
 
 }  // namespace
 
-absl::StatusOr<HttpResponse> HttpPost(const HttpRequest& request, const Cancellation& cancellation,
-                                      const ByteSink& sink) {
+absl::StatusOr<HttpResponse> HttpStream(const HttpRequest& request,
+                                        const Cancellation& cancellation, const ByteSink& sink) {
   const Easy easy = NewEasy(request.url);
   std::unique_ptr<curl_slist, CurlFree> headers(curl_slist_append(nullptr, "Expect:"));
   for (const std::string& header : request.headers) {
@@ -131,9 +122,14 @@ absl::StatusOr<HttpResponse> HttpPost(const HttpRequest& request, const Cancella
   }
   Transfer transfer{easy.get(), sink};
   curl_easy_setopt(easy.get(), CURLOPT_HTTPHEADER, headers.get());
-  curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDSIZE_LARGE,
-                   static_cast<curl_off_t>(request.body.size()));
-  curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDS, request.body.data());
+  if (request.method != "GET") {
+    curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDSIZE_LARGE,
+                     static_cast<curl_off_t>(request.body.size()));
+    curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDS, request.body.data());
+    curl_easy_setopt(easy.get(), CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  }
+  if (!request.authorities.empty())
+    curl_easy_setopt(easy.get(), CURLOPT_CAINFO, request.authorities.c_str());
   curl_easy_setopt(easy.get(), CURLOPT_WRITEFUNCTION, OnBody);
   curl_easy_setopt(easy.get(), CURLOPT_WRITEDATA, &transfer);
 
@@ -152,6 +148,26 @@ absl::StatusOr<HttpResponse> HttpPost(const HttpRequest& request, const Cancella
     transfer.response.headers[absl::AsciiStrToLower(header->name)] = header->value;
   }
   return std::move(transfer.response);
+}
+
+absl::StatusOr<HttpResponse> HttpFetch(const HttpRequest& request,
+                                       const Cancellation& cancellation) {
+  std::string body;
+  ABSL_ASSIGN_OR_RETURN(
+      HttpResponse response, HttpStream(request, cancellation, [&](std::string_view bytes) {
+        return body.append(bytes).size() <= limits::kMessageBytes
+                   ? absl::OkStatus()
+                   : OverLimit("the reply is over the limit of ", limits::kMessageBytes, " bytes");
+      }));
+  if (!body.empty()) response.body = std::move(body);
+  return response;
+}
+
+std::string UrlEscape(std::string_view text) {
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, std::string(text).c_str(), static_cast<int>(text.size())),
+      curl_free);
+  return escaped.get();
 }
 
 absl::StatusOr<Fd> Connect(const std::string& authority, const Cancellation& cancellation) {
