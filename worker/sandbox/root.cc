@@ -21,7 +21,7 @@ void Add(Words& arguments, std::initializer_list<std::string> words) {
 }
 
 // The real /etc holds credentials, so only what programs need to start is taken from it.
-absl::Status BuildEtc(const Path& etc, Words& arguments) {
+absl::Status BuildEtc(const Path& etc, Words& arguments, std::vector<Path>& mounted) {
   ABSL_RETURN_IF_ERROR(RemoveTree(etc));
   ABSL_RETURN_IF_ERROR(MakeFolders(etc));
   const std::map<std::string, std::string> files = {
@@ -54,6 +54,7 @@ absl::Status BuildEtc(const Path& etc, Words& arguments) {
     ABSL_RETURN_IF_ERROR(MakeFolders(IsFolder(real) ? etc / name : (etc / name).parent_path()));
     if (!IsFolder(real)) ABSL_RETURN_IF_ERROR(WriteFile(etc / name, ""));
     Add(arguments, {"--ro-bind-try", real, real});
+    mounted.push_back(real);
   }
   return absl::OkStatus();
 }
@@ -115,7 +116,7 @@ absl::StatusOr<SandboxRoot> SandboxRoot::Create(const Path& folder,
       root.system_folders_.push_back(path);
     }
   }
-  ABSL_RETURN_IF_ERROR(BuildEtc(folder / "etc", arguments));
+  ABSL_RETURN_IF_ERROR(BuildEtc(folder / "etc", arguments, root.system_folders_));
   const std::string size = absl::StrCat(kTmpfsMegabytes * static_cast<int64_t>(limits::kMiB));
   Add(arguments,
       {"--proc", "/proc", "--dev", "/dev", "--size", size, "--tmpfs", "/dev/shm", "--remount-ro",
@@ -124,9 +125,9 @@ absl::StatusOr<SandboxRoot> SandboxRoot::Create(const Path& folder,
 }
 
 // A read-only mount would not stop a connection to a socket under it, so private folders that a
-// mount would show are covered with an empty one.
+// mount would show are covered with an empty one, and private files likewise.
 void SandboxRoot::AddToolchains(const v1::SandboxSettings& settings, Words& arguments) const {
-  enum class Kind { kShown, kHidden };
+  enum class Kind { kShown, kHiddenFolder, kHiddenFile };
   std::map<Path, Kind> paths;
   for (const std::string& mount : settings.mounts()) {
     if (!IsWithin(mount, kSandboxRoot)) paths[mount] = Kind::kShown;
@@ -139,14 +140,16 @@ void SandboxRoot::AddToolchains(const v1::SandboxSettings& settings, Words& argu
     std::error_code error;
     const Path real = fs::canonical(folder, error);
     for (const Path& path : hidden) {
-      if (error || !IsWithin(path, real) || !IsFolder(path)) continue;
-      paths[path == real ? folder : folder / path.lexically_relative(real)] = Kind::kHidden;
+      if (error || !IsWithin(path, real) || !Exists(path)) continue;
+      paths[path == real ? folder : folder / path.lexically_relative(real)] =
+          IsFolder(path) ? Kind::kHiddenFolder : Kind::kHiddenFile;
     }
   }
   // Parents sort first, so what is nested wins.
   for (const auto& [path, kind] : paths) {
     if (kind == Kind::kShown) Add(arguments, {"--ro-bind-try", path, path});
-    if (kind == Kind::kHidden) Add(arguments, {"--size", "65536", "--tmpfs", path});
+    if (kind == Kind::kHiddenFolder) Add(arguments, {"--size", "65536", "--tmpfs", path});
+    if (kind == Kind::kHiddenFile) Add(arguments, {"--ro-bind", "/dev/null", path});
   }
   for (const Path folder : settings.checkout_folders()) {
     const auto inside = paths.lower_bound(folder);
@@ -166,7 +169,7 @@ Words SandboxRoot::Arguments(const SandboxCommand& command) const {
 }
 
 std::string SandboxVariable(const v1::SandboxSettings& settings, std::string_view name) {
-  for (std::string_view variable : settings.environment()) {
+  for (std::string_view variable : settings.environment() | std::views::reverse) {
     if (absl::ConsumePrefix(&variable, name) && absl::ConsumePrefix(&variable, "="))
       return std::string(variable);
   }

@@ -58,7 +58,8 @@ class Sandbox {
                                              const Cancellation& cancellation) const = 0;
 };
 
-// Keeps its own files in `folder`. `private_paths` stay hidden even under a mounted folder.
+// Keeps its own files in `folder`. `private_paths`, files or folders, stay hidden even under a
+// mounted folder.
 std::unique_ptr<Sandbox> MakeBubblewrapSandbox(const Path& folder, std::vector<Path> private_paths);
 
 // The value that `settings` gives a variable; empty if none.

@@ -1,0 +1,20 @@
+// Sets up the sandbox that a worker's flags ask for.
+#pragma once
+
+#include "worker/sandbox/sandbox.h"
+#include "worker/service/worker.h"
+
+namespace snodo {
+
+struct Confinement {
+  // Shows nothing of the worker's own folder, socket, token or keys.
+  std::unique_ptr<Sandbox> sandbox;
+  // The mounts and variables that make this machine's toolchains work in it.
+  v1::SandboxSettings toolchains;
+};
+
+// `folder` is the worker's data folder, with links resolved. A sandbox that does not work is
+// logged, and is no error.
+absl::StatusOr<Confinement> Confine(const WorkerOptions& options, const Path& folder);
+
+}  // namespace snodo
