@@ -3,7 +3,7 @@ set(SNODO_OPTIMIZATION -O0)
 set(SNODO_PCH test_pch)
 snodo_precompiled_header(${SNODO_PCH} ${SNODO_OPTIMIZATION} ${SNODO_COMMON_HEADERS} <random> <gmock/gmock.h>)
 
-snodo_library(snodo_test_support support snodo_local snodo_git snodo_store GTest::gmock)
+snodo_library(snodo_test_support support snodo_local snodo_git snodo_store snodo_net snodo_tls OpenSSL::SSL GTest::gmock)
 set_source_files_properties(support/paths.cc PROPERTIES COMPILE_DEFINITIONS
     "SOURCE_FOLDER=\"${PROJECT_SOURCE_DIR}\";BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\"")
 
@@ -19,7 +19,7 @@ function(snodo_test_program name folders)
   snodo_configure(${name} ${all})
 endfunction()
 
-snodo_test_program(snodo-unit-tests "cli;common;controller;worker" snodo_commands snodo_rpc snodo_steps GTest::gtest_main)
+snodo_test_program(snodo-unit-tests "cli;common;controller;worker" snodo_commands snodo_rpc snodo_worker GTest::gtest_main)
 snodo_test_program(snodo-e2e-tests e2e GTest::gtest_main)
 snodo_test_program(snodo-bench bench)
 

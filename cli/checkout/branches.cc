@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 #include <absl/time/clock.h>
 
+#include "cli/checkout/remote.h"
 #include "cli/checkout/transfer.h"
 #include "common/base/digest.h"
 #include "common/base/text.h"
@@ -93,11 +94,9 @@ absl::Status UpdateTaskBranch(const Client& client, const UserRepository& reposi
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Branch branch, repository.ReadBranch(task.branch()));
   if (branch.tip == change.commit()) return absl::OkStatus();
   if (!branch.tip.empty()) ABSL_RETURN_IF_ERROR(CheckIsOurs(branch, task));
-  if ((task.jobs_size() > 1 || !IsWithin(repository.folder(), task.checkout().path())) &&
-      !repository.Run({"cat-file", "-e", change.parent()}).ok()) {
-    return FailedPrecondition("this repository lacks ", change.parent(),
-                              ", which the task started from; fetch it first");
-  }
+  if (task.jobs_size() > 1 || task.checkout().has_remote() ||
+      !IsWithin(repository.folder(), task.checkout().path()))
+    ABSL_RETURN_IF_ERROR(RequireCommit(repository, task.checkout(), change.parent()));
   ABSL_RETURN_IF_ERROR(DownloadChange(client, task.project_id(), repository, change));
   const absl::Status updated =
       repository.Run({"update-ref", "-m", "snodo", ref, change.commit(), branch.tip}).status();
@@ -109,6 +108,7 @@ absl::Status UpdateTaskBranch(const Client& client, const UserRepository& reposi
 }
 
 absl::StatusOr<bool> DeleteTaskBranch(const UserRepository& repository, const v1::Task& task) {
+  if (task.has_plan()) return false;
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Branch branch, repository.ReadBranch(task.branch()));
   if (branch.tip.empty()) return false;
   ABSL_RETURN_IF_ERROR(CheckIsOurs(branch, task));

@@ -9,6 +9,7 @@
 #include "common/base/json.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/config/code_hosts.h"
 #include "common/config/config.h"
 #include "common/protocol/load.h"
 
@@ -71,16 +72,6 @@ absl::StatusOr<Project> Project::At(const Path& root) {
         path.native(),
         " must be a JSON object with a `project_id`; mend it, or delete it to get a new one");
   return Project{root, id};
-}
-
-std::string NormalizeRemote(std::string_view url) {
-  static const RE2 kUrl(R"([\w+]+://(?:[^/]*@)?([^/:@]+)(?::\d*)?/+(.+?)(?:\.git)?/*)");
-  static const RE2 kScpLike(R"((?:[^/]*@)?([^/:@]+):/?([^/].*?)(?:\.git)?/*)");
-  std::string host;
-  std::string path;
-  if (!RE2::FullMatch(url, kUrl, &host, &path) && !RE2::FullMatch(url, kScpLike, &host, &path))
-    return "";
-  return absl::AsciiStrToLower(host + "/" + path);
 }
 
 absl::StatusOr<ProtocolFile> ProtocolFile::Load(const Path& path) {

@@ -26,9 +26,6 @@ std::optional<Path> FindProjectRoot(const Path& start);
 absl::StatusOr<Path> CurrentFolder();
 bool IsHomeFolder(const Path& folder);
 
-// `host/owner/repo` in lower case, without credentials or port. Empty for a remote on this machine.
-std::string NormalizeRemote(std::string_view url);
-
 struct ProtocolFile {
   // The error lists every finding.
   static absl::StatusOr<ProtocolFile> Load(const Path& path);

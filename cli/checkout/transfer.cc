@@ -96,6 +96,7 @@ absl::Status DownloadChange(const Client& client, const std::string& project_id,
   request.set_project_id(project_id);
   request.set_commit(change.commit());
   request.add_held_commits(change.parent());
+  request.set_whole_history(true);
   return client.DownloadPack(request, [&](const ByteSource& source) -> absl::Status {
     ABSL_ASSIGN_OR_RETURN(const Fd pack, Spool(source));
     const bool small = lseek(pack.get(), 0, SEEK_CUR) < kUnpackBytes;

@@ -18,7 +18,8 @@ absl::Status UploadCommit(const Client& client, const std::string& project_id,
 absl::Status UploadSource(const Client& client, const std::string& project_id,
                           const UserRepository& repository, const v1::ImportSource& source);
 
-// Fetches the objects of `change`, whose parent the repository holds.
+// Fetches `change.commit()` and its first parents, back to `change.parent()`, which the repository
+// holds.
 absl::Status DownloadChange(const Client& client, const std::string& project_id,
                             const UserRepository& repository, const v1::Change& change);
 

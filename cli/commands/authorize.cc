@@ -63,6 +63,8 @@ absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& sh
     ABSL_RETURN_IF_ERROR(ChooseSettings(run, shown.checkout().path(), *request.mutable_settings(),
                                         *request.mutable_credentials()));
   }
+  if (ruling == v1::RULING_PROCEED)
+    ABSL_RETURN_IF_ERROR(AddRemoteAccess(open, shown, *request.mutable_credentials()));
   ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::DecideTask, request));
   return response.task();
 }

@@ -18,7 +18,9 @@ Command LaneCommand();
 Command LogsCommand();
 Command MetaCommand();
 Command ModeCommand();
+Command PlanCommand();
 Command ProtocolCommand();
+Command QueueCommand();
 Command RunCommand();
 Command RunsCommand();
 Command SessionCommand();
@@ -27,7 +29,11 @@ Command SubmitCommand();
 Command TaskCommand();
 Command ValidateCommand();
 
-// Subcommands of `task`.
+// Subcommands that have files of their own.
+Command PlanListCommand();
+Command PlanStatusCommand();
+Command QueueRunCommand();
+Command QueueValidateCommand();
 Command TaskReportCommand();
 Command TaskShowCommand();
 

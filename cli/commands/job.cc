@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/views.h"
+#include "cli/plans/running.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/protocol/words.h"
@@ -37,26 +38,44 @@ Outcome List(const Args& args) {
 
 Outcome Status(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  if (const auto plan = PlanOfJob(open, args.Text("ID"))) {
+    const Json fields = RunJson(*plan);
+    return args.Show(fields,
+                     absl::StrCat("Job:      ", plan->run_id(), "\nPlan:     ", plan->name(),
+                                  "\nStatus:   ", TextMember(fields, "status")));
+  }
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
   return ShowJob(FindJob(task, args.Text("ID")), args);
 }
 
+Outcome EndWait(const absl::Status& status, const std::string& job_id) {
+  if (absl::IsCancelled(status)) return kInterruptedCode;
+  return absl::IsDeadlineExceeded(status)
+             ? absl::DeadlineExceededError(job_id + " is still running; it goes on")
+             : status;
+}
+
+Outcome WaitForPlan(const ConnectedProject& open, const v1::Plan& started, absl::Time deadline,
+                    const Args& args) {
+  Board board(Board::Style::kSilent, "");
+  const absl::StatusOr<v1::Plan> plan = FollowPlan(open, started, board, deadline);
+  return plan.ok() ? ShowRun(*plan, args) : EndWait(plan.status(), started.run_id());
+}
+
 Outcome Wait(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  const absl::Time deadline = args.Has("--timeout")
+                                  ? absl::Now() + absl::Seconds(args.Number("--timeout", 0))
+                                  : absl::InfiniteFuture();
+  if (const auto plan = PlanOfJob(open, args.Text("ID")))
+    return WaitForPlan(open, *plan, deadline, args);
   ABSL_ASSIGN_OR_RETURN(absl::StatusOr<v1::Task> task, open.GetTask(args.Text("ID")));
   const std::string job_id = FindJob(*task, args.Text("ID")).id();
   const auto is_running = [&](const v1::Task& now) { return !FindJob(now, job_id).has_end_time(); };
   if (is_running(*task)) {
-    task = WatchTask(open.client, task->id(),
-                     {.on_task = is_running,
-                      .deadline = args.Has("--timeout")
-                                      ? absl::Now() + absl::Seconds(args.Number("--timeout", 0))
-                                      : absl::InfiniteFuture()});
+    task = WatchTask(open.client, task->id(), {.on_task = is_running, .deadline = deadline});
   }
-  if (absl::IsCancelled(task.status())) return kInterruptedCode;
-  if (absl::IsDeadlineExceeded(task.status()))
-    return absl::DeadlineExceededError(job_id + " is still running; it goes on");
-  ABSL_RETURN_IF_ERROR(task.status());
+  if (!task.ok()) return EndWait(task.status(), job_id);
   // So that a script finds the branch there, even if the job's own follower is a moment behind.
   if (const absl::Status settled = SettleTaskBranch(open, *task); !settled.ok())
     PrintError(absl::StrCat("Warning: ", settled.message()));
@@ -66,6 +85,7 @@ Outcome Wait(const Args& args) {
 
 Outcome Cancel(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  if (const auto plan = PlanOfJob(open, args.Text("ID"))) return CancelRun(open, *plan, args);
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
   auto request = RequestFor<v1::CancelTaskRequest>(task);
   request.set_job_id(FindJob(task, args.Text("ID")).id());

@@ -9,7 +9,9 @@ namespace {
 
 std::string WhyWaiting(const v1::Task& task) {
   const v1::LanePosition& place = task.lane();
-  if (task.state() == v1::TASK_STATE_DELIVERING) return "offered to the checkout";
+  if (task.state() == v1::TASK_STATE_DELIVERING)
+    return DestinationOf(task) == Destination::kCheckout ? "offered to the checkout"
+                                                         : "being put on the branch";
   if (!place.set_aside().empty()) return "set aside until its turn: " + place.set_aside();
   if (task.state() == v1::TASK_STATE_JUDGING)
     return "being checked on " + (place.behind().empty() ? "the branch's tip" : place.behind());
@@ -32,11 +34,13 @@ Outcome Show(const Args& args) {
                        {"commit", CurrentChange(task).commit()},
                        {"behind", TextOrNull(task.lane().behind())},
                        {"state", WhyWaiting(task)}});
-      rows.push_back({PrintablePath(checkout.branch()), absl::StrCat(tasks.size()), task.id(),
-                      WhyWaiting(task)});
+      rows.push_back(
+          {TargetName(checkout), absl::StrCat(tasks.size()), task.id(), WhyWaiting(task)});
     }
-    lanes.push_back(
-        {{"checkout", checkout.path()}, {"branch", checkout.branch()}, {"tasks", tasks}});
+    lanes.push_back({{"checkout", checkout.path()},
+                     {"remote", TextOrNull(checkout.remote().url())},
+                     {"branch", checkout.branch()},
+                     {"tasks", tasks}});
   }
   return args.Show({{"lanes", lanes}}, Table(rows, "Nothing is waiting to land."));
 }

@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/views.h"
+#include "cli/plans/running.h"
 #include "cli/shell/terminal.h"
 
 namespace snodo {
@@ -12,6 +13,11 @@ Outcome Logs(const Args& args) {
   if (args.json() && args.Has("--watch"))
     return UsageError("--json cannot be combined with --watch");
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  if (const auto plan = PlanOfJob(open, args.Text("ID"))) {
+    if (args.Has("--watch")) return WatchPlan(open, *plan, args);
+    if (!args.json()) Board(Board::Style::kLines, "").Show(*plan);
+    return args.Show(RunJson(*plan), "");
+  }
   ABSL_ASSIGN_OR_RETURN(const v1::Task found, open.GetTask(args.Text("ID")));
   const std::string job_id = FindJob(found, args.Text("ID")).id();
   const size_t tail = args.Number("--tail", INT32_MAX);

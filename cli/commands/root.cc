@@ -49,6 +49,8 @@ const Command& RootCommand() {
           StatusCommand(),
           TaskCommand(),
           LaneCommand(),
+          PlanCommand(),
+          QueueCommand(),
           JobCommand(),
           LogsCommand(),
           MetaCommand(),

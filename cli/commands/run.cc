@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
+#include "cli/plans/running.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
@@ -24,7 +25,16 @@ absl::Status CheckFlags(const Args& args) {
     return UsageError(
         "a retry keeps its task's session and module, so it takes neither --resume nor --module");
   }
-  if (!args.Has("--retry") && !args.Has("--resume") &&
+  for (const std::string flag : {"--wave", "--interactive"}) {
+    if (args.Has(flag) && !args.Has("--plan")) return UsageError(flag + " needs --plan NAME");
+  }
+  for (const std::string flag : {"DESCRIPTION", "--retry", "--resume", "--module", "--from-pr"}) {
+    if (args.Has(flag) && args.Has("--plan"))
+      return UsageError("a plan's files say what to do, so --plan takes no " + flag);
+  }
+  if (args.Has("--from-pr") && args.Has("--retry"))
+    return UsageError("a retry keeps its task's pull request, so it takes no --from-pr");
+  if (!args.Has("--plan") && !args.Has("--retry") && !args.Has("--resume") &&
       CleanText(args.Text("DESCRIPTION")).empty()) {
     return UsageError("say what to do, as in: snodo run \"Add a --quiet flag\"");
   }
@@ -44,12 +54,6 @@ absl::StatusOr<std::string> ReadDescription(const Args& args) {
   if (!IsUtf8(text))
     return InvalidArgument("the spec on standard input is not UTF-8; save it as UTF-8");
   return text;
-}
-
-void ApplyFlags(const Args& args, v1::RunOptions& options) {
-  options.set_model(args.Text("--model", options.model()));
-  options.set_coder(
-      args.Has("--mock") ? "mock" : absl::AsciiStrToLower(args.Text("--coder", options.coder())));
 }
 
 absl::StatusOr<v1::Session> FindSession(const GovernedProject& open, const Args& args) {
@@ -103,6 +107,12 @@ absl::StatusOr<v1::Task> Submit(const GovernedProject& open, const v1::Session& 
   request.set_spec(description);
   request.set_module(args.Text("--module"));
   request.set_session_id(session.id());
+  if (args.Has("--from-pr")) {
+    ABSL_ASSIGN_OR_RETURN(const auto read,
+                          ReadChangeRequest(open, rules.execution().delivery_remote(),
+                                            args.Number("--from-pr", 0), /*in_full=*/true));
+    request.set_background(read.text());
+  }
   ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::SubmitTask, request));
   return response.task();
 }
@@ -129,6 +139,7 @@ absl::StatusOr<v1::Task> Start(const GovernedProject& open, const Args& args) {
 Outcome Run(const Args& args) {
   ABSL_RETURN_IF_ERROR(CheckFlags(args));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open(args.Text("--protocol")));
+  if (args.Has("--plan")) return RunPlan(open, args.Text("--plan"), args);
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, Start(open, args));
   if (!args.Has("--background")) return FollowTask(open, task, args);
   ABSL_RETURN_IF_ERROR(FollowInBackground(open, task));
@@ -150,6 +161,11 @@ Command RunCommand() {
            {"--module", kText, "Confine the task to one of the protocol's modules"},
            {"--protocol", kText, "Use this protocol file"},
            {"--background,-b", kFlag, "Print the job's id and return"},
+           {"--plan,-p", kText, "Run this plan, or resume it"},
+           {"--wave,-w", kNumber, "With --plan: only this wave"},
+           {"--interactive,-i", kFlag, "With --plan: ask before each task"},
+           {"--from-pr", kNumber,
+            "Give the coder and judges this pull request's title, comments and diff"},
            {"--retry", kText, "Run this task again, continuing its work"},
            {"--append-spec", kText, "With --retry: add guidance"},
            {"--replace-spec", kText, "With --retry: replace the spec"},

@@ -1,9 +1,11 @@
+#include "cli/checkout/remote.h"
 #include "cli/checkout/submission.h"
 #include "cli/checkout/transfer.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
 #include "common/protocol/rules.h"
+#include "common/task/task.h"
 
 namespace snodo {
 namespace {
@@ -14,13 +16,18 @@ Outcome Submit(const Args& args) {
   const std::string ref = args.Text("REF", "HEAD");
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Head target,
                         ChooseTarget(repository, ref, args.Text("--into")));
-  ABSL_ASSIGN_OR_RETURN(const Submission submission, ReadSubmission(repository, ref, target));
+
   ABSL_ASSIGN_OR_RETURN(ProtocolFile file, ProtocolOf(project, target));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open,
                         GovernedProject::Open(project, std::move(file)));
   ABSL_ASSIGN_OR_RETURN(const v1::Rules rules,
                         ResolveRules(open.file.protocol, args.Text("--mode", open.state.mode()),
                                      args.Text("--module")));
+  UserRepository::Head fork = target;
+  if (NeedsRemote(rules.execution().delivery()))
+    fork = OnRemote(repository, rules.execution().delivery_remote(), target);
+  ABSL_ASSIGN_OR_RETURN(const Submission submission,
+                        ReadSubmission(repository, ref, fork.commit.empty() ? target : fork));
   RunRequest run{.rules = rules, .judges_only = true};
   run.options.set_model(args.Text("--model"));
 

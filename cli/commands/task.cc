@@ -7,7 +7,10 @@
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
 #include "cli/flow/views.h"
+#include "cli/plans/current_plan.h"
+#include "cli/plans/status_file.h"
 #include "cli/shell/terminal.h"
+#include "common/audit/chain.h"
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
@@ -67,6 +70,7 @@ Outcome Pull(const Args& args) {
   auto request = RequestFor<v1::RedeliverTaskRequest>(task);
   ABSL_ASSIGN_OR_RETURN(*request.mutable_checkout_path(),
                         UserRepository(open.project.root).TopLevel());
+  ABSL_RETURN_IF_ERROR(AddRemoteAccess(open, task, *request.mutable_credentials()));
   ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::RedeliverTask, request));
   return FollowTask(open, response.task(), args);
 }
@@ -156,8 +160,39 @@ Outcome Review(const Args& args) {
                    absl::StrCat("Recorded ", task.id(), " as ", Word(request.verdict()), "."));
 }
 
+Outcome CompleteInPlan(const ConnectedProject& open, const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const CurrentPlan plan, CurrentPlan::Load(open, args.Text("--plan")));
+  ABSL_RETURN_IF_ERROR(plan.files.CheckEditable());
+  const std::string id = args.Text("ID");
+  const v1::PlanEntry* task = plan.files.Find(id);
+  if (task == nullptr)
+    return NotFound("the plan has no task `", id, "`; `snodo plan status` lists them");
+  if (task->status() == v1::PLAN_STATUS_COMPLETED)
+    return FailedPrecondition(id, " is completed already");
+  v1::CompletePlanTaskRequest request;
+  request.set_request_id(RandomHex(24));
+  request.set_project_id(open.project.id);
+  request.set_key(plan.files.name);
+  request.set_entry(id);
+  request.set_completed_by(args.Text("--who"));
+  request.set_notes(args.Text("--notes"));
+  ABSL_ASSIGN_OR_RETURN(const auto response,
+                        open.client.Call(&PlanStub::CompletePlanTask, request));
+  ABSL_RETURN_IF_ERROR(ChangeStatusFile(plan.files.folder, [&](Json& status) {
+    status["tasks"][id].update({{"status", "completed"},
+                                {"completed_by", response.completed_by()},
+                                {"completed_at", AuditTimestamp(absl::Now())},
+                                {"judged", false}});
+    return absl::OkStatus();
+  }));
+  return args.Show(
+      {{"plan", plan.files.name}, {"task", id}, {"judged", false}},
+      absl::StrCat("Recorded ", id, " as finished by hand, unjudged. Nothing was landed."));
+}
+
 Outcome Complete(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  if (args.Has("--plan")) return CompleteInPlan(open, args);
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
   auto request = RequestFor<v1::CompleteTaskRequest>(task);
   request.set_completed_by(args.Text("--who"));
@@ -204,7 +239,10 @@ Command TaskCommand() {
           TaskReportCommand(),
           {"complete",
            "Record that a person finished a task's work, unjudged",
-           {id, {"--who,--by", kText, "Who did"}, notes},
+           {id,
+            {"--plan,-p", kText, "The plan, if ID is one of its tasks"},
+            {"--who,--by", kText, "Who did"},
+            notes},
            Complete}}};
 }
 

@@ -36,10 +36,12 @@ Ending EndingOf(const v1::Task& task) {
 }
 
 absl::StatusOr<v1::Inquiry> ReadInquiry(const Args& args) {
-  const bool names_change = args.Has("--base") || args.Has("--head");
+  const bool names_change = args.Has("--base") || args.Has("--head") || args.Has("--pr");
   v1::Inquiry inquiry;
   inquiry.set_phase(ParseWord<v1::Phase>(args.Text("--phase"))
                         .value_or(names_change ? v1::PHASE_POST_EXECUTE : v1::PHASE_PRE_EXECUTE));
+  if (args.Has("--pr") && (args.Has("--base") || args.Has("--head")))
+    return UsageError("--pr gives the base and the head, so it takes neither");
   if (args.Has("--head") && !args.Has("--base")) return UsageError("--head needs --base REF");
   if (!names_change && inquiry.phase() == v1::PHASE_PRE_EXECUTE && !args.Has("SPEC"))
     return UsageError("give a spec to judge, or a change with --base REF");
@@ -49,9 +51,38 @@ absl::StatusOr<v1::Inquiry> ReadInquiry(const Args& args) {
   return inquiry;
 }
 
+struct Range {
+  std::string base;
+  std::string head;
+  // Empty: the commit messages.
+  std::string spec;
+};
+
+absl::StatusOr<Range> FetchRequest(const Project& project, const Args& args) {
+  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  const std::string remote = args.Text("--remote", "origin");
+  const int number = args.Number("--pr", 0);
+  ABSL_ASSIGN_OR_RETURN(const auto request,
+                        ReadChangeRequest(open, remote, number, /*in_full=*/false));
+  const Range range{absl::StrCat("refs/snodo/request/", number, "/base"),
+                    absl::StrCat("refs/snodo/request/", number, "/head"),
+                    absl::StrCat(request.title(), "\n\n", request.description())};
+  ABSL_RETURN_IF_ERROR(
+      UserRepository(project.root)
+          .Run({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
+                "--", remote, absl::StrCat("+refs/heads/", request.base_branch(), ":", range.base),
+                absl::StrCat("+", request.head_ref(), ":", range.head)})
+          .status());
+  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head head,
+                        UserRepository(project.root).ReadRef(range.head));
+  if (head.commit == request.head_commit()) return range;
+  return absl::AbortedError("the request changed while it was being read; run this again");
+}
+
 absl::StatusOr<ProtocolFile> ChooseProtocol(const Project& project,
                                             const UserRepository::Head& base, const Args& args) {
-  if (args.Has("--base") && !args.Has("--protocol")) return ProtocolOf(project, base);
+  if ((args.Has("--base") || args.Has("--pr")) && !args.Has("--protocol"))
+    return ProtocolOf(project, base);
   return ProtocolFile::Load(args.Text("--protocol", project.protocol_path()));
 }
 
@@ -94,12 +125,14 @@ Outcome Validate(const Args& args) {
   const bool judges_change = request.inquiry().phase() != v1::PHASE_PRE_EXECUTE;
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   const UserRepository repository(project.root);
-  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head base,
-                        repository.ReadRef(args.Text("--base", judges_change ? "HEAD^" : "HEAD")));
+  Range range{args.Text("--base", judges_change ? "HEAD^" : "HEAD"), args.Text("--head", "HEAD")};
+  if (args.Has("--pr")) {
+    ABSL_ASSIGN_OR_RETURN(range, FetchRequest(project, args));
+  }
+  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head base, repository.ReadRef(range.base));
   Submission submission;
   if (judges_change || !args.Has("SPEC")) {
-    ABSL_ASSIGN_OR_RETURN(submission,
-                          ReadSubmission(repository, args.Text("--head", "HEAD"), base));
+    ABSL_ASSIGN_OR_RETURN(submission, ReadSubmission(repository, range.head, base));
   }
   ABSL_ASSIGN_OR_RETURN(ProtocolFile file, ChooseProtocol(project, base, args));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open,
@@ -110,6 +143,7 @@ Outcome Validate(const Args& args) {
   google::protobuf::erase_if(*rules.mutable_validators(), [&](const v1::Validator& validator) {
     return !IsAsked(request.inquiry(), validator);
   });
+  rules.mutable_execution()->clear_delivery();
   RunRequest run{.rules = rules, .judges_only = true};
   run.options.set_model(args.Text("--model"));
   ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run, base));
@@ -122,7 +156,7 @@ Outcome Validate(const Args& args) {
   request.mutable_author()->set_email("snodo@localhost");
   request.set_request_id(RandomHex(24));
   request.set_project_id(project.id);
-  request.set_spec(args.Text("SPEC", submission.messages));
+  request.set_spec(args.Text("SPEC", range.spec.empty() ? submission.messages : range.spec));
   ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::SubmitTask, request));
   const absl::StatusOr<v1::Task> task = Await(open.client, response.task(), args);
   if (absl::IsCancelled(task.status()))
@@ -148,6 +182,8 @@ Command ValidateCommand() {
                   {"--base", kText,
                    "Judge what --head adds to this ref, under this ref's protocol"},
                   {"--head", kText, "The change's last commit; by default HEAD"},
+                  {"--pr", kNumber, "Judge this pull or merge request, under its base's protocol"},
+                  {"--remote", kText, "With --pr: the remote that has it; by default origin"},
                   {"--validator", kText, "Run only these validators, with commas between"},
                   {"--model,-m", kText, "The model for the judges"},
                   {"--mode", kText, "Judge in this mode instead of the current one"},

@@ -32,14 +32,31 @@ class CancelOnInterrupt {
   std::jthread thread_;
 };
 
+}  // namespace
+
 absl::Status AnswerOffer(const Client& client, const v1::Task& task) {
+  if (task.state() != v1::TASK_STATE_DELIVERING || DestinationOf(task) != Destination::kCheckout)
+    return absl::OkStatus();
   ABSL_ASSIGN_OR_RETURN(const v1::ReportDeliveryRequest report, TakeOffer(client, task));
   const absl::Status reported = client.Call(&TaskStub::ReportDelivery, report).status();
   // The offer has lapsed, or another command has answered it. The task says what comes next.
   return absl::IsAborted(reported) ? absl::OkStatus() : reported;
 }
 
-}  // namespace
+absl::Status KeepReading(const Client& client, absl::Time deadline, const bool& satisfied,
+                         const std::function<absl::Status(grpc::ClientContext&)>& read) {
+  const absl::Status status = client.Retry([&] {
+    if (OnTermination().cancelled()) return absl::CancelledError();
+    grpc::ClientContext call;
+    if (deadline != absl::InfiniteFuture()) call.set_deadline(absl::ToChronoTime(deadline));
+    const CancelOnInterrupt interrupt(call);
+    const absl::Status ended = read(call);
+    // A controller that is stopping cancels the calls that it has left.
+    const bool cut_off = absl::IsCancelled(ended) && !satisfied && !OnTermination().cancelled();
+    return cut_off ? absl::UnavailableError("the controller closed the stream") : ended;
+  });
+  return satisfied ? absl::OkStatus() : status;
+}
 
 absl::StatusOr<v1::Task> WatchTask(const Client& client, const std::string& task_id,
                                    const Watcher& watcher) {
@@ -60,18 +77,10 @@ absl::StatusOr<v1::Task> WatchTask(const Client& client, const std::string& task
     satisfied = !go_on;
     return go_on ? absl::OkStatus() : absl::CancelledError();
   };
-  absl::Status status = client.Retry([&] {
-    if (OnTermination().cancelled()) return absl::CancelledError();
-    grpc::ClientContext call;
-    if (watcher.deadline != absl::InfiniteFuture())
-      call.set_deadline(absl::ToChronoTime(watcher.deadline));
-    const CancelOnInterrupt interrupt(call);
-    const absl::Status read = client.Read(&TaskStub::WatchTask, request, take, &call);
-    // A controller that is stopping cancels the calls that it has left.
-    const bool cut_off = absl::IsCancelled(read) && !satisfied && !OnTermination().cancelled();
-    return cut_off ? absl::UnavailableError("the controller closed the stream") : read;
-  });
-  if (!status.ok() && !satisfied) return status;
+  ABSL_RETURN_IF_ERROR(
+      KeepReading(client, watcher.deadline, satisfied, [&](grpc::ClientContext& call) {
+        return client.Read(&TaskStub::WatchTask, request, take, &call);
+      }));
   return task;
 }
 
@@ -92,8 +101,7 @@ Outcome FollowTask(const ConnectedProject& open, const v1::Task& started, const 
                          print(FormatProgress(line, args.Has("--verbose")), line.severity());
                      },
                  .on_task = [&](const v1::Task& now) -> absl::StatusOr<bool> {
-                   if (now.state() == v1::TASK_STATE_DELIVERING)
-                     ABSL_RETURN_IF_ERROR(AnswerOffer(open.client, now));
+                   ABSL_RETURN_IF_ERROR(AnswerOffer(open.client, now));
                    return true;
                  }});
   if (absl::IsCancelled(task.status())) {
@@ -110,7 +118,7 @@ Outcome FollowTask(const ConnectedProject& open, const v1::Task& started, const 
   int exit_code = task->state() == v1::TASK_STATE_LANDED ? 0 : ExitCodeOf(*task->jobs().rbegin());
   if (const absl::Status settled = SettleTaskBranch(open, *task); !settled.ok()) {
     PrintError(absl::StrCat("Warning: ", settled.message()), v1::SEVERITY_WARN);
-    if (task->state() == v1::TASK_STATE_COMPLETED) exit_code = 2;
+    if (task->state() == v1::TASK_STATE_COMPLETED && !task->has_publication()) exit_code = 2;
   }
   Json payload = HaltPayload(*task);
   if (exit_code != 0) payload["error"] = task->jobs().rbegin()->outcome();
@@ -122,6 +130,7 @@ absl::Status FollowInBackground(const ConnectedProject& open, const v1::Task& ta
 }
 
 absl::Status SettleTaskBranch(const ConnectedProject& open, const v1::Task& task) {
+  if (task.has_plan()) return absl::OkStatus();
   const UserRepository repository(open.project.root);
   if (task.state() != v1::TASK_STATE_LANDED)
     return HasPassed(task) ? UpdateTaskBranch(open.client, repository, task) : absl::OkStatus();

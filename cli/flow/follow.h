@@ -8,6 +8,14 @@
 
 namespace snodo {
 
+// Calls `read`, which reads a stream, again whenever the connection breaks. Ends well once `read`
+// has set `satisfied`. CANCELLED on Ctrl-C.
+absl::Status KeepReading(const Client& client, absl::Time deadline, const bool& satisfied,
+                         const std::function<absl::Status(grpc::ClientContext&)>& read);
+
+// If the task has a commit on offer to a checkout, takes it there and says so.
+absl::Status AnswerOffer(const Client& client, const v1::Task& task);
+
 struct Watcher {
   std::function<void(const v1::Progress&)> on_line;
   // Returns whether to go on watching.

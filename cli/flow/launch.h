@@ -3,6 +3,7 @@
 
 #include "cli/checkout/repository.h"
 #include "cli/flow/open_project.h"
+#include "cli/shell/command.h"
 #include "common/config/run_settings.h"
 
 namespace snodo {
@@ -19,5 +20,19 @@ absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunR
 
 // The task's own choices, for a command that takes it further.
 RunRequest Continuing(const v1::Task& task, const v1::Rules& rules);
+
+absl::StatusOr<v1::Remote> ReachRemote(const ConnectedProject& open, const std::string& name,
+                                       v1::RemoteAccess& access);
+// For a command that takes up a task which is delivered to a remote.
+absl::Status AddRemoteAccess(const ConnectedProject& open, const v1::Task& task,
+                             v1::Credentials& credentials);
+
+// A pull or merge request at the code host of the remote of that name.
+absl::StatusOr<v1::GetChangeRequestResponse> ReadChangeRequest(const ConnectedProject& open,
+                                                               const std::string& remote,
+                                                               int number, bool in_full);
+
+// Takes --model, --coder and --mock.
+void ApplyFlags(const Args& args, v1::RunOptions& options);
 
 }  // namespace snodo

@@ -139,14 +139,16 @@ int RunCommandLine(const Command& root, int argc, const char* const* argv) {
                 absl::StrCat(error.what(), "\n", Suggestion(chosen)), kUsageCode);
   }
   const Selection chosen = Select(root, app);
-  const bool bare_group = !chosen.command->subcommands.empty() && chosen.values.empty();
+  const bool bare_group =
+      !chosen.command->subcommands.empty() && chosen.values.empty() && !chosen.command->runs_alone;
   if (!chosen.command->run || bare_group) {
     Print(app.help());
     return 0;
   }
   const Args args(chosen.values, chosen.schema);
   for (const auto& [name, value] : chosen.values) {
-    if (!IsUtf8(value) && name != "PATH" && name != "--file" && name != "--protocol") {
+    if (!IsUtf8(value) && name != "PATH" && name != "--file" && name != "--spec-file" &&
+        name != "--protocol") {
       return Fail(args, name + " is not UTF-8 text", kUsageCode);
     }
   }

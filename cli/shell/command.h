@@ -54,6 +54,8 @@ struct Command {
   // The middle of `snodo.<schema>.v1`. By default the command's words, joined by dots.
   std::string schema;
   int failure_code = 1;
+  // For a group: with no arguments it runs, rather than print its help.
+  bool runs_alone = false;
 };
 
 // An error that ends the program with code 2.

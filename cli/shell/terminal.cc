@@ -4,6 +4,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -41,6 +42,28 @@ void Print(std::string_view text, v1::Severity severity) { Write(STDOUT_FILENO, 
 
 void PrintError(std::string_view text, v1::Severity severity) {
   Write(STDERR_FILENO, text, severity);
+}
+
+bool CanRedraw() { return isatty(STDOUT_FILENO) != 0 && GetEnv("TERM") != "dumb"; }
+
+void ShowStanding(std::vector<std::string> lines) {
+  static size_t standing = 0;
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row < 4 || size.ws_col < 2)
+    size = {.ws_row = 24, .ws_col = 80};
+  if (const size_t most = size.ws_row - 2; lines.size() > most) {
+    lines[most - 1] = absl::StrCat("  and ", lines.size() - most + 1, " more");
+    lines.resize(most);
+  }
+  std::string text = standing > 0 ? absl::StrCat("\x1b[", standing, "F\x1b[J") : "";
+  // A character is never wider than its bytes, so no line wraps.
+  for (const std::string& line : lines)
+    absl::StrAppend(
+        &text,
+        Head(Printable(absl::StrReplaceAll(line, {{"\n", " "}, {"\t", " "}})), size.ws_col - 1),
+        "\n");
+  standing = lines.size();
+  WriteAll(STDOUT_FILENO, text).IgnoreError();
 }
 
 void OutliveReaders() { signal(SIGPIPE, SIG_IGN); }

@@ -16,6 +16,12 @@ namespace snodo {
 void Print(std::string_view text, v1::Severity severity = v1::SEVERITY_UNSPECIFIED);
 void PrintError(std::string_view text, v1::Severity severity = v1::SEVERITY_UNSPECIFIED);
 
+// Whether standard output is a terminal on which lines can be rewritten.
+bool CanRedraw();
+// Replaces the lines that the last call left at the bottom of such a terminal, cutting these to fit
+// it. Pass none before printing anything else.
+void ShowStanding(std::vector<std::string> lines);
+
 // From now on, output that nobody reads any more is dropped, rather than end the program.
 void OutliveReaders();
 

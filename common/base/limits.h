@@ -14,6 +14,7 @@ inline constexpr size_t kYamlExpandedBytes = 4 * kMiB;
 inline constexpr size_t kNesting = 100;
 
 inline constexpr size_t kSpecBytes = 256 * kKiB;
+inline constexpr size_t kPlanTasks = 2000;
 inline constexpr size_t kAuditLineBytes = 16 * kMiB;
 inline constexpr size_t kMessageBytes = 64 * kMiB;
 inline constexpr size_t kModelReplyBytes = 16 * kMiB;

@@ -130,4 +130,15 @@ std::string NearMiss(std::string_view word, const std::vector<std::string>& cand
   return best;
 }
 
+std::string Fenced(std::string_view text) {
+  size_t longest = 2;
+  size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    longest = std::max(longest, run);
+  }
+  const std::string fence(longest + 1, '`');
+  return absl::StrCat(fence, "text\n", text, "\n", fence, "\n");
+}
+
 }  // namespace snodo

@@ -51,6 +51,9 @@ std::string Count(size_t count, std::string_view noun);
 // One word for a POSIX shell.
 std::string ShellQuote(std::string_view word);
 
+// A Markdown code block that nothing in `text` can close.
+std::string Fenced(std::string_view text);
+
 // The candidate that `word` is most likely a misspelling of, or empty.
 std::string NearMiss(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -67,10 +67,10 @@ absl::Status Unpack(const Path& index, Repository& repository) {
 }  // namespace
 
 absl::Status WritePack(const Repository& repository, std::string_view commit,
-                       const std::vector<std::string>& held, const ByteSink& sink) {
+                       const std::vector<std::string>& held, const ByteSink& sink, size_t depth) {
   std::vector<CommitInfo> missing;
   std::string basis;
-  for (std::string id(commit); missing.size() < limits::kHistoryDepth;) {
+  for (std::string id(commit); missing.size() < depth;) {
     ABSL_ASSIGN_OR_RETURN(missing.emplace_back(), repository.ReadCommit(id));
     if (missing.back().parents.empty()) break;
     id = missing.back().parents[0];

@@ -187,20 +187,24 @@ absl::StatusOr<std::string> Repository::UpdateTree(std::string_view tree,
 }
 
 absl::StatusOr<std::string> Repository::WriteCommit(std::string_view tree,
-                                                    const v1::CommitTemplate& details) {
+                                                    const v1::CommitTemplate& details,
+                                                    std::string_view second_parent) {
   GitHandle<git_signature> author;
   ABSL_RETURN_IF_ERROR(
       GitStatus(git_signature_new(Out(author), details.author().name().c_str(),
                                   details.author().email().c_str(), details.time(), 0)));
   ABSL_ASSIGN_OR_RETURN(const GitHandle<git_tree> root, OpenTree(tree));
-  const git_oid parent_id = ToOid(details.parent());
-  GitHandle<git_commit> parent;
-  if (!details.parent().empty())
-    ABSL_RETURN_IF_ERROR(GitStatus(git_commit_lookup(Out(parent), get(), &parent_id)));
+  std::array<GitHandle<git_commit>, 2> parents;
+  size_t count = 0;
+  for (const std::string_view parent : {std::string_view(details.parent()), second_parent}) {
+    if (parent.empty()) continue;
+    const git_oid parent_id = ToOid(parent);
+    ABSL_RETURN_IF_ERROR(GitStatus(git_commit_lookup(Out(parents[count++]), get(), &parent_id)));
+  }
   git_oid id;
-  ABSL_RETURN_IF_ERROR(GitStatus(
-      git_commit_create_v(&id, get(), nullptr, author.get(), author.get(), nullptr,
-                          details.message().c_str(), root.get(), parent ? 1 : 0, parent.get())));
+  ABSL_RETURN_IF_ERROR(GitStatus(git_commit_create_v(
+      &id, get(), nullptr, author.get(), author.get(), nullptr, details.message().c_str(),
+      root.get(), count, parents[0].get(), parents[1].get())));
   return ToHex(id);
 }
 

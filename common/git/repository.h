@@ -70,7 +70,8 @@ class Repository {
   absl::StatusOr<std::string> UpdateTree(std::string_view tree,
                                          const std::vector<TreeEntry>& updates);
   // The same arguments always give the same id.
-  absl::StatusOr<std::string> WriteCommit(std::string_view tree, const v1::CommitTemplate& details);
+  absl::StatusOr<std::string> WriteCommit(std::string_view tree, const v1::CommitTemplate& details,
+                                          std::string_view second_parent = "");
 
  private:
   Repository() = default;

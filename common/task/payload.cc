@@ -159,6 +159,8 @@ Json HaltPayload(const v1::Task& task) {
                   {"branch", task.branch()},
                   {"commit", TextOrNull(CurrentChange(task).commit())},
                   {"tested", IsTested(task)},
+                  {"delivery", TextOrNull(Word(task.delivery()))},
+                  {"change_request_url", TextOrNull(task.publication().request_url())},
                   {"job_id", task.jobs().empty() ? Json() : Json(task.jobs().rbegin()->id())}};
   if (task.has_halt()) {
     payload["adjudicable"] = task.state() == v1::TASK_STATE_ESCALATED;

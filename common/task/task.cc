@@ -30,6 +30,25 @@ const v1::Rules& CurrentRules(const v1::Task& task) {
   return task.has_handoff_rules() ? task.handoff_rules() : task.rules();
 }
 
+bool NeedsRemote(v1::Delivery delivery) {
+  return delivery == v1::DELIVERY_MERGE_QUEUE || PushesOwnBranch(delivery);
+}
+
+bool PushesOwnBranch(v1::Delivery delivery) {
+  return delivery == v1::DELIVERY_PUSH_BRANCH || delivery == v1::DELIVERY_CHANGE_REQUEST;
+}
+
+Destination DestinationOf(const v1::Task& task) {
+  if (task.plan().integrates()) return Destination::kIntegration;
+  if (PushesOwnBranch(task.delivery())) return Destination::kOwnBranch;
+  return NeedsRemote(task.delivery()) ? Destination::kRemote : Destination::kCheckout;
+}
+
+std::string TargetName(const v1::Checkout& checkout) {
+  return PrintablePath(
+      absl::StrCat(checkout.remote().name(), checkout.has_remote() ? "/" : "", checkout.branch()));
+}
+
 const v1::Round& CurrentRound(const v1::Task& task) {
   switch (task.stage()) {
     case v1::STAGE_CHANGE:

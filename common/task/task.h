@@ -25,6 +25,17 @@ bool HasPassed(const v1::Task& task);
 // The rules that govern it now: those of the landing mode once it has been handed off.
 const v1::Rules& CurrentRules(const v1::Task& task);
 
+// Whether controllers deliver by this, to a shared repository.
+bool NeedsRemote(v1::Delivery delivery);
+// Whether it pushes the work's own branch, and leaves the target as it is.
+bool PushesOwnBranch(v1::Delivery delivery);
+
+// Where a change that has passed goes.
+enum class Destination { kCheckout, kRemote, kOwnBranch, kIntegration };
+Destination DestinationOf(const v1::Task& task);
+// The target branch, as people name it.
+std::string TargetName(const v1::Checkout& checkout);
+
 // The round of `task.stage()`.
 const v1::Round& CurrentRound(const v1::Task& task);
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
@@ -37,9 +38,21 @@ std::string FlowYaml(const YamlNode& node) {
   return quote ? YamlString(node.text) : node.text;
 }
 
+size_t IndexIn(const YamlNode& list, const std::string& key) {
+  size_t index = 0;
+  return absl::SimpleAtoi(key, &index) ? std::min(index, list.items.size()) : list.items.size();
+}
+
 // `node` with the edit made. A null `value` removes the key.
 YamlPtr Edited(const YamlPtr& node, Keys keys, const YamlPtr& value) {
   if (keys.empty()) return value;
+  if (node && node->kind == Kind::kList && value) {
+    YamlNode list = *node;
+    const size_t index = IndexIn(list, keys[0]);
+    if (index == list.items.size()) list.items.emplace_back();
+    list.items[index] = Edited(list.items[index], keys.subspan(1), value);
+    return std::make_shared<YamlNode>(std::move(list));
+  }
   YamlNode map{.kind = Kind::kMap};
   if (node) map.entries = node->entries;
   auto entry = std::ranges::find(map.entries, keys[0], &YamlEntry::key);
@@ -67,6 +80,17 @@ size_t EntryEnd(const std::vector<std::string>& lines, size_t first, size_t inde
   return end;
 }
 
+// Adds `item` to the list, in block style, that `entry` holds.
+void AppendItem(const YamlEntry& entry, const YamlNode& item, std::vector<std::string>& lines) {
+  const size_t dash = lines[entry.value->position.line - 1].find_first_not_of(' ');
+  std::vector<std::string> block;
+  for (const YamlEntry& child : item.entries) AppendBlock(child, dash + 2, block);
+  if (block.empty()) block.push_back(std::string(dash + 2, ' ') + FlowYaml(item));
+  block[0][dash] = '-';
+  const size_t end = EntryEnd(lines, entry.position.line - 1, entry.position.column - 1);
+  lines.insert(lines.begin() + static_cast<ptrdiff_t>(end), block.begin(), block.end());
+}
+
 // Rewrites, in `lines`, the innermost entry of block style that leads to `keys`.
 void Rewrite(const YamlNode& map, Keys keys, const YamlPtr& value,
              std::vector<std::string>& lines) {
@@ -74,6 +98,15 @@ void Rewrite(const YamlNode& map, Keys keys, const YamlPtr& value,
   if (entry != nullptr && keys.size() > 1 && !entry->value->flow &&
       entry->value->entries.size() > (value ? 0 : 1)) {
     return Rewrite(*entry->value, keys.subspan(1), value, lines);
+  }
+  if (entry != nullptr && keys.size() > 1 && value && !entry->value->flow &&
+      !entry->value->items.empty()) {
+    const std::vector<YamlPtr>& items = entry->value->items;
+    const size_t index = IndexIn(*entry->value, keys[1]);
+    if (index == items.size())
+      return AppendItem(*entry, *Edited(nullptr, keys.subspan(2), value), lines);
+    if (keys.size() > 2 && !items[index]->flow)
+      return Rewrite(*items[index], keys.subspan(2), value, lines);
   }
   size_t indent = 0;
   size_t first = lines.size();
@@ -87,6 +120,8 @@ void Rewrite(const YamlNode& map, Keys keys, const YamlPtr& value,
   std::vector<std::string> block;
   const YamlPtr edited = Edited(entry != nullptr ? entry->value : nullptr, keys.subspan(1), value);
   if (edited) AppendBlock({.key = keys[0], .value = edited}, indent, block);
+  // The key may follow a list's dash.
+  if (edited && first < end) block[0].replace(0, indent, lines[first].substr(0, indent));
   const auto at = [&](size_t index) { return lines.begin() + static_cast<ptrdiff_t>(index); };
   lines.insert(lines.erase(at(first), at(end)), block.begin(), block.end());
 }

@@ -14,7 +14,8 @@ namespace snodo {
 std::string YamlString(std::string_view text);
 
 // Returns `source` with the value at `keys` set to `value`, which is YAML on one line, or with that
-// key removed if there is none. Missing mappings on the way are added.
+// key removed if there is none. Missing mappings on the way are added. In a list a key is an
+// index, and the list's length adds an item.
 absl::StatusOr<std::string> EditYaml(std::string_view source, const std::vector<std::string>& keys,
                                      const std::optional<std::string>& value);
 

@@ -41,13 +41,16 @@ absl::StatusOr<v1::Base> InspectBase(ProjectCode& code, const std::string& commi
 }
 
 absl::StatusOr<v1::Change> InspectChange(ProjectCode& code, const std::string& commit,
-                                         const v1::Rules& rules, const std::string& subdirectory) {
+                                         const v1::Rules& rules, const std::string& subdirectory,
+                                         const std::string& base) {
   ABSL_RETURN_IF_ERROR(code.Fetch(commit));
+  if (!base.empty()) ABSL_RETURN_IF_ERROR(code.Fetch(base));
   const Repository& repository = code.repository();
   ABSL_ASSIGN_OR_RETURN(const CommitInfo info, repository.ReadCommit(commit));
-  if (info.parents.size() != 1)
+  if (base.empty() && info.parents.size() != 1)
     return InvalidArgument("a task's commit must have exactly one parent");
-  ABSL_ASSIGN_OR_RETURN(const CommitInfo parent, repository.ReadCommit(info.parents[0]));
+  ABSL_ASSIGN_OR_RETURN(const CommitInfo parent,
+                        repository.ReadCommit(base.empty() ? info.parents[0] : base));
   ABSL_ASSIGN_OR_RETURN(const std::vector<Delta> deltas,
                         DiffCommits(repository, parent.id, commit));
 

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "common/base/limits.h"
+#include "common/base/text.h"
 #include "common/git/pack.h"
 
 namespace snodo {
@@ -34,6 +35,17 @@ absl::Status ProjectCode::Fetch(const std::string& commit) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<CommitInfo>> ProjectCode::FetchHistory(
+    const std::string& commit, const std::vector<std::string>& ends) {
+  std::vector<CommitInfo> history;
+  for (std::string id = commit;; id = history.back().parents[0]) {
+    ABSL_RETURN_IF_ERROR(Fetch(id));
+    if (Contains(ends, id)) return history;
+    ABSL_ASSIGN_OR_RETURN(history.emplace_back(), repository_.ReadCommit(id));
+    if (history.back().parents.empty()) return history;
+  }
+}
+
 absl::Status ProjectCode::Receive(const std::string& commit, const std::string& basis,
                                   const ByteSource& pack) {
   if (!basis.empty()) ABSL_RETURN_IF_ERROR(Fetch(basis));
@@ -55,9 +67,16 @@ absl::Status ProjectCode::Receive(const std::string& commit, const std::string& 
   return packs_.Save(commit, basis, spooled);
 }
 
+absl::StatusOr<Reapplied> ProjectCode::Reapply(const std::string& base, const std::string& work,
+                                               const std::string& onto) {
+  for (const std::string& commit : {base, work, onto}) ABSL_RETURN_IF_ERROR(Fetch(commit));
+  return snodo::Reapply(repository_, base, work, onto);
+}
+
 absl::StatusOr<std::string> ProjectCode::Commit(const std::string& tree,
-                                                const v1::CommitTemplate& details) {
-  ABSL_ASSIGN_OR_RETURN(std::string commit, repository_.WriteCommit(tree, details));
+                                                const v1::CommitTemplate& details,
+                                                const std::string& second_parent) {
+  ABSL_ASSIGN_OR_RETURN(std::string commit, repository_.WriteCommit(tree, details, second_parent));
   ABSL_RETURN_IF_ERROR(packs_.Save(commit, details.parent(), [&](const ByteSink& sink) {
     return WritePack(repository_, commit, {details.parent()}, sink);
   }));

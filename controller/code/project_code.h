@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "common/git/merge.h"
 #include "common/git/repository.h"
 #include "controller/store/pack_store.h"
 
@@ -19,12 +20,22 @@ class ProjectCode {
   // Makes `commit` readable in the repository. NOT_FOUND unless the database holds it.
   absl::Status Fetch(const std::string& commit);
 
+  // The same for `commit` and its first parents, which are returned, back to one of `ends`.
+  absl::StatusOr<std::vector<CommitInfo>> FetchHistory(const std::string& commit,
+                                                       const std::vector<std::string>& ends);
+
   // Checks an uploaded pack, and stores it.
   absl::Status Receive(const std::string& commit, const std::string& basis, const ByteSource& pack);
 
-  // Makes a commit of `tree`, and stores it.
-  absl::StatusOr<std::string> Commit(const std::string& tree, const v1::CommitTemplate& details);
+  // Fetches all three, and merges the difference from `base` to `work` into `onto`.
+  absl::StatusOr<Reapplied> Reapply(const std::string& base, const std::string& work,
+                                    const std::string& onto);
 
+  // Makes a commit of `tree`, and stores it.
+  absl::StatusOr<std::string> Commit(const std::string& tree, const v1::CommitTemplate& details,
+                                     const std::string& second_parent = "");
+
+  const PackStore& packs() const { return packs_; }
   Repository& repository() { return repository_; }
 
  private:

@@ -25,12 +25,6 @@ absl::StatusOr<v1::Change> InspectCandidate(ProjectCode& code, const v1::Task& t
   return InspectChange(code, commit, task.rules(), task.checkout().subdirectory());
 }
 
-absl::StatusOr<Reapplied> FetchAndReapply(ProjectCode& code, const std::string& base,
-                                          const std::string& work, const std::string& onto) {
-  for (const std::string& commit : {base, work, onto}) ABSL_RETURN_IF_ERROR(code.Fetch(commit));
-  return Reapply(code.repository(), base, work, onto);
-}
-
 }  // namespace
 
 absl::Status InspectCoderResult(ProjectCode& code, const v1::Task& task,
@@ -52,7 +46,7 @@ absl::Status InspectCoderResult(ProjectCode& code, const v1::Task& task,
 absl::StatusOr<input::TipMoved> MoveToTip(ProjectCode& code, const v1::Task& task,
                                           const std::string& tip) {
   ABSL_ASSIGN_OR_RETURN(Reapplied merged,
-                        FetchAndReapply(code, task.base().commit(), task.change().commit(), tip));
+                        code.Reapply(task.base().commit(), task.change().commit(), tip));
   input::TipMoved moved{.tip = tip, .conflicting_paths = std::move(merged.conflicting_paths)};
 
   v1::Rules rules = task.rules();
@@ -75,7 +69,7 @@ absl::StatusOr<v1::Import> ImportChange(ProjectCode& code, const input::Submit& 
   const std::string& tip = launch.base.commit();
   const std::string& branch = launch.checkout.branch();
   ABSL_ASSIGN_OR_RETURN(const Reapplied merged,
-                        FetchAndReapply(code, source.merge_base(), source.head(), tip));
+                        code.Reapply(source.merge_base(), source.head(), tip));
   if (!merged.conflicting_paths.empty()) {
     return FailedPrecondition("the change conflicts with `", branch, "` in ",
                               ListPaths(merged.conflicting_paths), "; rebase it first");
@@ -105,7 +99,7 @@ absl::Status CarryWorkOver(ProjectCode& code, const v1::Task& task, input::Retry
   if (tip == task.base().commit()) return absl::OkStatus();
 
   ABSL_ASSIGN_OR_RETURN(const Reapplied merged,
-                        FetchAndReapply(code, task.base().commit(), retry.earlier_commit, tip));
+                        code.Reapply(task.base().commit(), retry.earlier_commit, tip));
   if (!merged.conflicting_paths.empty()) {
     ABSL_ASSIGN_OR_RETURN(retry.launch.base,
                           InspectBase(code, task.base().commit(), retry.launch.rules,

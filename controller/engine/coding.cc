@@ -33,7 +33,7 @@ void DescribeWork(const v1::Task& task, v1::CodeWork& work) {
   work.set_kind(task.settings().coder_kind());
   work.set_command(rules.mode().coder_config().command());
   work.set_timeout_seconds(task.settings().coder_timeout_seconds());
-  work.set_spec(task.spec());
+  work.set_spec(BriefOf(task));
   work.set_rewritten_spec(task.rewrite().authored());
   work.set_start_commit(EarlierWork(task).empty() ? task.base().commit() : EarlierWork(task));
   *work.mutable_protected_paths() = rules.protected_paths();
@@ -181,6 +181,8 @@ v1::CommitTemplate CommitFor(const v1::Task& task, const std::string& parent, ab
   commit.set_message(absl::StrCat(task.mock() ? "[mock] " : "", subject,
                                   subject == spec ? "" : "\n\n" + spec,
                                   "\n\nSnodo-Task: ", task.id(), "\n"));
+  for (const v1::Bundle::Part& part : task.bundle().parts())
+    absl::StrAppend(commit.mutable_message(), "Snodo-Task: ", part.task_id(), "\n");
   for (const v1::Author& other : task.imported().source().authors()) {
     if (other.email() == task.author().email()) continue;
     absl::StrAppend(commit.mutable_message(), "Co-authored-by: ", Printable(other.name()), " <",

@@ -2,8 +2,10 @@
 
 #include "common/base/text.h"
 #include "common/protocol/policy.h"
+#include "common/protocol/words.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
+#include "controller/engine/hints.h"
 #include "controller/engine/lane.h"
 #include "controller/engine/lifecycle.h"
 #include "controller/engine/recovery.h"
@@ -15,12 +17,27 @@ namespace {
 // How long a lane waits for a CLI that may have gone away.
 constexpr absl::Duration kOfferLifetime = absl::Seconds(20);
 
-std::string Target(const v1::Task& task) { return PrintablePath(task.checkout().branch()); }
+std::string Target(const v1::Task& task) { return TargetName(task.checkout()); }
+
+v1::Delivery ChooseDelivery(const v1::Task& task) {
+  const v1::Delivery declared = CurrentRules(task).execution().delivery();
+  if (task.mock() || task.plan().integrates()) return v1::DELIVERY_UNSPECIFIED;
+  if (declared >= v1::DELIVERY_LOCAL_MERGE) return declared;
+  if (!task.has_handoff_rules()) return v1::DELIVERY_UNSPECIFIED;
+  return task.checkout().has_remote() ? v1::DELIVERY_MERGE_QUEUE : v1::DELIVERY_LOCAL_MERGE;
+}
+
+std::string ConflictRemedy(const v1::Task& task) {
+  if (task.has_bundle()) return HandMergeRemedy(task.checkout(), task.branch());
+  if (task.has_imported()) return "Rebase its branch, and run: snodo submit";
+  return absl::StrCat("Redo it on the new tip with: snodo run --retry ", task.id(),
+                      " --fresh-start");
+}
 
 void LeaveUnmerged(Draft& draft, std::string problem) {
   v1::Task& task = draft.task();
   draft.Emit("task_unmerged", {{"branch", task.branch()}, {"reason", problem}});
-  draft.Announce(v1::SEVERITY_WARN, "Passed, but not merged: " + problem);
+  draft.Announce(v1::SEVERITY_WARN, "Passed, but not delivered: " + problem);
   task.set_delivery_problem(std::move(problem));
   draft.Rest(v1::TASK_STATE_UNMERGED);
 }
@@ -40,10 +57,37 @@ void Offer(Draft& draft) {
   }
   task.set_state(v1::TASK_STATE_DELIVERING);
   task.set_offered(true);
-  *task.mutable_offer_expire_time() = ToProto(draft.context().now + kOfferLifetime);
-  draft.Emit("merge_offered", {{"target_branch", task.checkout().branch()},
-                               {"base_sha", CurrentChange(task).parent()},
-                               {"merge_sha", CurrentChange(task).commit()}});
+  if (DestinationOf(task) == Destination::kCheckout)
+    *task.mutable_offer_expire_time() = ToProto(draft.context().now + kOfferLifetime);
+  const bool own_branch = DestinationOf(task) == Destination::kOwnBranch;
+  draft.Emit(own_branch ? "push_offered" : "merge_offered",
+             {{"target_branch", own_branch ? task.branch() : task.checkout().branch()},
+              {"remote", TextOrNull(task.checkout().remote().url())},
+              {"base_sha", CurrentChange(task).parent()},
+              {"merge_sha", CurrentChange(task).commit()}});
+}
+
+void SendOff(Draft& draft) {
+  const v1::Task& task = draft.task();
+  if (DestinationOf(task) == Destination::kOwnBranch || task.lane().front()) return Offer(draft);
+  draft.task().set_state(v1::TASK_STATE_QUEUED);
+}
+
+void NotePushed(Draft& draft, const input::Delivered& input) {
+  v1::Task& task = draft.task();
+  task.mutable_publication()->set_commit(input.commit);
+  task.mutable_publication()->set_request_url(FirstLine(ToUtf8(input.request_url), 500));
+  const std::string& url = task.publication().request_url();
+  draft.Emit("branch_pushed", {{"branch", task.branch()},
+                               {"remote", task.checkout().remote().url()},
+                               {"commit", input.commit},
+                               {"change_request_url", TextOrNull(url)},
+                               {"ungated", !IsTested(task)}});
+  draft.Announce(v1::SEVERITY_PASS,
+                 absl::StrCat("Pushed ", task.branch(), " to ", task.checkout().remote().name(),
+                              IsTested(task) ? "" : " (ungated: no tests were run)",
+                              url.empty() ? "" : "\n", url));
+  draft.Rest(v1::TASK_STATE_COMPLETED);
 }
 
 absl::Status CheckOffered(const v1::Task& task, const std::string& commit) {
@@ -66,9 +110,9 @@ void OnChangePassed(Draft& draft) {
                 {"commit", task.change().commit()},
                 {"change_size", ChangeSizeJson(task.change())}});
   }
-  const bool lands = task.stage() == v1::STAGE_HANDOFF ||
-                     task.rules().execution().delivery() == v1::DELIVERY_LOCAL_MERGE;
-  if (lands && !task.mock()) return task.set_state(v1::TASK_STATE_QUEUED);
+  task.set_delivery(ChooseDelivery(task));
+  if (task.delivery() != v1::DELIVERY_UNSPECIFIED || (task.plan().integrates() && !task.mock()))
+    return SendOff(draft);
   draft.Announce(v1::SEVERITY_PASS, absl::StrCat(task.mock() ? "Dry run (mock) passed" : "Passed",
                                                  IsTested(task) ? "" : ", untested",
                                                  "; the change is on ", task.branch()));
@@ -77,9 +121,7 @@ void OnChangePassed(Draft& draft) {
 
 void OnRetestPassed(Draft& draft) {
   draft.attempt().set_outcome(v1::ATTEMPT_OUTCOME_PASSED);
-  if (PlaceInLane(draft.task()) != LanePlace::kFront)
-    return draft.task().set_state(v1::TASK_STATE_QUEUED);
-  Offer(draft);
+  SendOff(draft);
 }
 
 absl::Status Handle(Draft& draft, const input::Land& input) {
@@ -88,6 +130,9 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
   if (task.mock())
     return FailedPrecondition(task.id(),
                               " is a dry run, which can never land; run it again without --mock");
+  if (task.has_plan())
+    return FailedPrecondition(task.id(),
+                              " is part of a plan, which delivers it; use `snodo plan run`");
   const bool judge_failed =
       task.stage() == v1::STAGE_HANDOFF && task.halt().cause() == v1::HALT_CAUSE_VALIDATOR_ERROR;
   if (task.state() != v1::TASK_STATE_COMPLETED && !judge_failed) {
@@ -115,8 +160,9 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
   task.clear_landing();
   task.clear_retest();
   task.clear_tested_trees();
-  task.mutable_checkout()->set_path(input.launch.checkout.path());
-  task.mutable_checkout()->set_branch(input.launch.checkout.branch());
+  v1::Checkout target = input.launch.checkout;
+  target.set_subdirectory(task.checkout().subdirectory());
+  *task.mutable_checkout() = std::move(target);
   draft.OpenJob();
   draft.Emit("mode_transition", {{"from_mode", task.rules().mode().id()},
                                  {"to_mode", rules.mode().id()},
@@ -147,8 +193,16 @@ absl::Status Handle(Draft& draft, const input::Delivered& input) {
       (task.state() == v1::TASK_STATE_UNMERGED || task.state() == v1::TASK_STATE_QUEUED) &&
       input.commit == change.commit();
   if (!late) ABSL_RETURN_IF_ERROR(CheckOffered(task, input.commit));
+  if (!input.warning.empty()) draft.Announce(v1::SEVERITY_WARN, Scrub(task, input.warning));
+  task.clear_delivery_problem();
+  draft.ClearQuestions();
+  if (DestinationOf(task) == Destination::kOwnBranch) {
+    NotePushed(draft, input);
+    return absl::OkStatus();
+  }
   draft.Emit("task_merged", {{"branch", task.branch()},
                              {"target_branch", task.checkout().branch()},
+                             {"remote", TextOrNull(task.checkout().remote().url())},
                              {"base_sha", change.parent()},
                              {"merge_sha", change.commit()},
                              {"ungated", !IsTested(task)},
@@ -156,8 +210,6 @@ absl::Status Handle(Draft& draft, const input::Delivered& input) {
   draft.Announce(v1::SEVERITY_PASS,
                  absl::StrCat("Landed ", change.commit().substr(0, 10), " on ", Target(task),
                               IsTested(task) ? "" : " (ungated: no tests were run)"));
-  task.clear_delivery_problem();
-  draft.ClearQuestions();
   draft.Rest(v1::TASK_STATE_LANDED);
   return absl::OkStatus();
 }
@@ -181,13 +233,12 @@ absl::Status Handle(Draft& draft, const input::TipMoved& input) {
         "merge_conflict_escalated",
         {{"branch", task.branch()}, {"conflicting_paths", JsonArray(input.conflicting_paths)}});
     if (StartFixOfConflict(draft, input)) return absl::OkStatus();
-    LeaveUnmerged(draft, absl::StrCat("the change conflicts with ", Target(task), " in ",
-                                      ListPaths(input.conflicting_paths),
-                                      task.has_imported()
-                                          ? "\nRebase its branch, and run: snodo submit"
-                                          : "\nRedo it on the new tip with: snodo run --retry " +
-                                                task.id() + " --fresh-start"));
+    LeaveUnmerged(draft,
+                  absl::StrCat("the change conflicts with ", Target(task), " in ",
+                               ListPaths(input.conflicting_paths), "\n", ConflictRemedy(task)));
   } else if (input.landing.files().empty()) {
+    // Its plan learns from this where the branch is.
+    if (task.has_bundle()) *task.mutable_landing() = input.landing;
     draft.Emit("work_already_present", {{"commit", input.landing.parent()}});
     draft.Announce(v1::SEVERITY_PASS,
                    absl::StrCat("Passed; ", Target(task), " already holds this change"));
@@ -210,14 +261,13 @@ absl::Status Handle(Draft& draft, const input::Redeliver& input) {
   draft.OpenJob();
   if (!input.checkout_path.empty()) task.mutable_checkout()->set_path(input.checkout_path);
   draft.Emit("task_requeued", {{"branch", task.branch()}});
-  task.set_state(v1::TASK_STATE_QUEUED);
+  SendOff(draft);
   return absl::OkStatus();
 }
 
 absl::Status Handle(Draft& draft, const input::Tick&) {
   const v1::Task& task = draft.task();
-  if (task.state() != v1::TASK_STATE_DELIVERING ||
-      draft.context().now < FromProto(task.offer_expire_time())) {
+  if (!task.has_offer_expire_time() || draft.context().now < FromProto(task.offer_expire_time())) {
     return absl::AbortedError("nothing is due");
   }
   LeaveUnmerged(

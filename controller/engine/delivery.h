@@ -1,6 +1,7 @@
-// Takes a passed change to its branch. At the front of its lane a task offers one commit to the
-// submitter's CLI, which moves the branch only if it is still at that commit's parent. If it is
-// not, the change is re-applied, checked again and offered anew.
+// Takes a passed change to its branch. At the front of its lane a task offers one commit, to the
+// submitter's CLI or to a controller, which moves the branch only if it is still at that commit's
+// parent. If it is not, the change is re-applied, checked again and offered anew. A task that is
+// only pushed to its own branch needs no lane.
 #pragma once
 
 #include "controller/engine/draft.h"

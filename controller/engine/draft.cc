@@ -224,6 +224,12 @@ void GiveModel(const v1::ModelSettings& model, v1::Step& step, v1::ModelSettings
     step.add_providers(endpoint.provider());
 }
 
+std::string BriefOf(const v1::Task& task) {
+  if (task.background().empty()) return task.spec();
+  return absl::StrCat(SecretScanner(task.rules()).Mask(task.background()), "\n\nThe task:\n",
+                      task.spec());
+}
+
 const std::string& JudgedSpec(const v1::Task& task) {
   return task.rewrite().authored().empty() ? task.spec() : task.rewrite().authored();
 }

@@ -70,11 +70,16 @@ bool NeedsWaves(const input::Any& input) {
 }
 
 LanePlace PlaceInLane(const v1::Task& task) {
+  if (DestinationOf(task) == Destination::kOwnBranch) return LanePlace::kOutside;
   const bool retesting = task.state() == v1::TASK_STATE_JUDGING && task.stage() == v1::STAGE_RETEST;
   if (!retesting && task.state() != v1::TASK_STATE_QUEUED &&
       task.state() != v1::TASK_STATE_DELIVERING)
     return LanePlace::kOutside;
   return task.lane().front() ? LanePlace::kFront : LanePlace::kWaiting;
+}
+
+bool NeedsCourier(const v1::Task& task) {
+  return task.state() == v1::TASK_STATE_DELIVERING && DestinationOf(task) != Destination::kCheckout;
 }
 
 const std::string& EarlierWork(const v1::Task& task) {

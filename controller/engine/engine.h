@@ -69,6 +69,9 @@ bool NeedsWaves(const input::Any& input);
 enum class LanePlace { kOutside, kWaiting, kFront };
 LanePlace PlaceInLane(const v1::Task& task);
 
+// Whether a controller is to act on the task's offer.
+bool NeedsCourier(const v1::Task& task);
+
 // The commit that a retry would continue from; empty if there is none.
 const std::string& EarlierWork(const v1::Task& task);
 

@@ -72,6 +72,13 @@ std::string HintFor(const v1::Task& task) {
   if (task.stage() == v1::STAGE_HANDOFF && task.halt().cause() == v1::HALT_CAUSE_VALIDATOR_ERROR) {
     return absl::StrCat(Remedy(task), "\nThen: snodo task land ", task.id());
   }
+  if (task.has_imported() && task.has_plan()) {
+    return absl::StrCat(HaltType(task.halt().cause()) == "blocker"
+                            ? "A blocker cannot be authorised. Add a task that mends it, or mend "
+                              "the integration branch by hand."
+                            : Remedy(task),
+                        "\nThen run the plan again.");
+  }
   if (task.has_imported()) {
     return absl::StrCat(HaltType(task.halt().cause()) == "blocker"
                             ? "A blocker cannot be authorised. Mend the branch."
@@ -83,6 +90,11 @@ std::string HintFor(const v1::Task& task) {
            "spec as a new task.";
   }
   return absl::StrCat(Remedy(task), retry);
+}
+
+std::string HandMergeRemedy(const v1::Checkout& target, const std::string& branch) {
+  return absl::StrCat("Merge ", TargetName(target), " into ", branch,
+                      " by hand, switch back, and run the plan again; the result is judged");
 }
 
 }  // namespace snodo

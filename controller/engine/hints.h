@@ -16,4 +16,7 @@ absl::Status CheckRetryAllowed(const v1::Task& task, const v1::Rules& rules);
 // Only remedies that apply to `task.halt()`. Commands in it hold no text of users or models.
 std::string HintFor(const v1::Task& task);
 
+// For an integration branch that conflicts with its target.
+std::string HandMergeRemedy(const v1::Checkout& target, const std::string& branch);
+
 }  // namespace snodo

@@ -5,6 +5,11 @@
 
 namespace snodo {
 
+// Makes a new task the carrier of an integration branch. Each part has been judged, so the whole
+// meets only the checks that a combination can fail.
+void TakeBundle(v1::Task& task, const v1::Integration& integration);
+v1::Rules RulesForBundle(v1::Rules rules);
+
 // Puts the imported change before the validators that follow a coder.
 void JudgeImport(Draft& draft);
 

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "snodo/v1/plan.pb.h"
 #include "snodo/v1/step.pb.h"
 
 namespace snodo::input {
@@ -28,6 +29,10 @@ struct Submit {
   Launch launch;
   std::optional<v1::Import> imported;
   std::optional<v1::Inquiry> inquiry;
+  std::string background;
+  std::optional<v1::PlanLink> plan;
+  // With `imported`, for a task that carries an integration branch.
+  std::optional<v1::Integration> integration;
 };
 
 struct Retry {
@@ -38,6 +43,8 @@ struct Retry {
   // The task's work when the request was read, and that work as a child of `launch.base`.
   std::string earlier_commit;
   std::string carried_commit;
+  // From a plan, in place of the link that the task has.
+  std::optional<v1::PlanLink> plan;
 };
 
 struct StepFinished {
@@ -73,6 +80,9 @@ struct LaneTurn {
 // These three answer the offer of `commit`.
 struct Delivered {
   std::string commit;
+  std::string request_url;
+  // What went wrong on the side, such as a status that could not be set.
+  std::string warning;
 };
 struct DeliveryRefused {
   std::string commit;

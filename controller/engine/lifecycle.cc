@@ -26,22 +26,6 @@ absl::Status CheckSpec(std::string_view spec) {
                    " bytes; put the detail in a file, and name that file");
 }
 
-absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder) {
-  const v1::Mode& mode = launch.rules.mode();
-  const bool has_gate = std::ranges::count(launch.rules.validators(), v1::PHASE_PRE_EXECUTE,
-                                           &v1::Validator::phase) > 0;
-  // A mode with no gate halts as `wf3` instead, on the record.
-  if (has_gate && !Contains(mode.tools(), "edit") && !Contains(mode.tools(), "dispatch")) {
-    return FailedPrecondition(
-        "the mode `", mode.id(),
-        "` holds neither `edit` nor `dispatch`, so it cannot bring in new code; "
-        "use `snodo mode change`, or add one to its `tools`");
-  }
-  if (needs_coder && Word(launch.settings.coder_kind()).empty())
-    return InvalidArgument("the run names no coder");
-  return CheckEnforceable(launch.rules, IsMock(launch.settings));
-}
-
 void Adopt(v1::Task& task, const input::Launch& launch) {
   *task.mutable_rules() = launch.rules;
   *task.mutable_settings() = launch.settings;
@@ -63,12 +47,14 @@ void Begin(Draft& draft, const char* event) {
                      {"mode", task.rules().mode().id()},
                      {"module", TextOrNull(task.rules().module().id())},
                      {"base_sha", task.base().commit()},
+                     {"plan", TextOrNull(task.plan().plan())},
+                     {"plan_task", TextOrNull(task.plan().entry())},
                      {"by", draft.context().person}});
   if (!CountIteration(draft)) return;
   // Only warms a worker's cache. The coder's own step reports a failure.
   if (task.base().needs_preparation())
     *draft.StartStep(v1::STEP_KIND_PREPARE).mutable_prepare() = draft.Workspace();
-  if (task.has_inquiry() && task.has_imported()) return JudgeImport(draft);
+  if (task.has_bundle() || (task.has_inquiry() && task.has_imported())) return JudgeImport(draft);
   StartRound(draft, v1::STAGE_PROPOSAL);
 }
 
@@ -104,6 +90,9 @@ absl::Status Handle(Draft& draft, const input::Submit& input) {
                                      : CheckLaunch(input.launch, /*needs_coder=*/!input.imported));
   if (input.inquiry) *task.mutable_inquiry() = *input.inquiry;
   if (input.imported) *task.mutable_imported() = *input.imported;
+  if (input.plan) *task.mutable_plan() = *input.plan;
+  task.set_background(ToUtf8(input.background));
+  ABSL_RETURN_IF_ERROR(CheckSpec(BriefOf(task)));
   task.set_id(input.task_id);
   task.set_project_id(input.project_id);
   task.set_submitter(draft.context().person);
@@ -111,7 +100,9 @@ absl::Status Handle(Draft& draft, const input::Submit& input) {
   *task.mutable_author() = input.author;
   *task.mutable_create_time() = ToProto(draft.context().now);
   Adopt(task, input.launch);
-  if (!input.inquiry) {
+  if (input.integration) {
+    TakeBundle(task, *input.integration);
+  } else if (!input.inquiry) {
     task.set_branch(
         TaskBranch(task.rules().execution().branch_prefix(), task.id(), Scrub(task, task.spec())));
   }
@@ -151,6 +142,12 @@ absl::Status Handle(Draft& draft, const input::Retry& input) {
                {{"previous_spec", Scrub(task, task.spec())}, {"spec", Scrub(task, spec)}});
   }
   if (spec != task.spec()) task.clear_rewrite();
+  if (input.plan) {
+    *task.mutable_plan() = *input.plan;
+  } else if (task.has_plan() && (spec != task.spec() || input.launch.rules.protocol_hash() !=
+                                                            task.rules().protocol_hash())) {
+    task.mutable_plan()->clear_wave_verdicts();
+  }
   task.set_spec(spec);
   task.set_resume_commit(input.fresh_start ? "" : input.carried_commit);
   if (task.resume_commit().empty()) task.clear_coder_report();
@@ -159,6 +156,7 @@ absl::Status Handle(Draft& draft, const input::Retry& input) {
   task.clear_review();
   task.clear_handoff();
   task.clear_handoff_rules();
+  task.clear_delivery();
   task.clear_retest();
   draft.ClearQuestions();
   Adopt(task, input.launch);
@@ -218,6 +216,22 @@ std::string SpecAfterRetry(const v1::Task& task, const input::Retry& retry) {
   return guidance.empty() ? task.spec() : absl::StrCat(task.spec(), "\n\n", guidance);
 }
 
+absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder) {
+  const v1::Mode& mode = launch.rules.mode();
+  const bool has_gate = std::ranges::count(launch.rules.validators(), v1::PHASE_PRE_EXECUTE,
+                                           &v1::Validator::phase) > 0;
+  // A mode with no gate halts as `wf3` instead, on the record.
+  if (has_gate && !Contains(mode.tools(), "edit") && !Contains(mode.tools(), "dispatch")) {
+    return FailedPrecondition(
+        "the mode `", mode.id(),
+        "` holds neither `edit` nor `dispatch`, so it cannot bring in new code; "
+        "use `snodo mode change`, or add one to its `tools`");
+  }
+  if (needs_coder && Word(launch.settings.coder_kind()).empty())
+    return InvalidArgument("the run names no coder");
+  return CheckEnforceable(launch.rules, IsMock(launch.settings));
+}
+
 absl::Status CheckEnforceable(const v1::Rules& rules, bool mock) {
   const v1::Execution& execution = rules.execution();
   const auto refuse = [](std::string_view setting, std::string_view remedy) {
@@ -225,10 +239,7 @@ absl::Status CheckEnforceable(const v1::Rules& rules, bool mock) {
                                                  ", which this version cannot do; ", remedy));
   };
   if (mock) return absl::OkStatus();
-  if (execution.delivery() > v1::DELIVERY_LOCAL_MERGE) {
-    return refuse("`delivery: " + Word(execution.delivery()) + "`",
-                  "use `local_merge`, or leave `delivery` unset");
-  }
+
   if (execution.approvals() > 0) return refuse("`execution.approvals`", "remove it");
   if (execution.budget().ByteSizeLong() > 0) return refuse("`execution.budget`", "remove it");
   return absl::OkStatus();

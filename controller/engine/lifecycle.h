@@ -14,6 +14,9 @@ absl::Status Handle(Draft& draft, const input::FinishByHand& input);
 
 std::string SpecAfterRetry(const v1::Task& task, const input::Retry& retry);
 
+// Refuses a mode that may not bring in new code.
+absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder);
+
 // Refuses rules that ask for something that snodo cannot enforce, rather than ignore them.
 absl::Status CheckEnforceable(const v1::Rules& rules, bool mock);
 

@@ -156,7 +156,10 @@ bool StartRewrite(Draft& draft) {
   v1::RewriteWork work;
   for (const v1::Verdict& verdict : task.proposal().verdicts()) {
     const v1::Validator& validator = ValidatorOf(task, verdict);
-    if (IsOpenWarn(verdict) && validator.judges_spec() && !LacksCriteria(validator))
+    // What was said of a whole wave would be said of the rewritten spec too.
+    const bool shared = std::ranges::count(task.plan().wave_verdicts(), validator.id(),
+                                           &v1::Verdict::validator_id) > 0;
+    if (IsOpenWarn(verdict) && validator.judges_spec() && !LacksCriteria(validator) && !shared)
       *work.add_warnings() = verdict;
   }
   if (work.warnings().empty()) return false;

@@ -98,6 +98,10 @@ void RecallVerdict(Draft& draft, const v1::Validator& validator) {
     Record(draft, validator, *std::move(blocker));
   } else if (std::optional<v1::Verdict> warn = AuthorizedWarn(draft, validator.id())) {
     Record(draft, validator, *std::move(warn));
+  } else if (const v1::Verdict* shared = FindVerdict(task.plan().wave_verdicts(), validator.id());
+             shared != nullptr && task.stage() == v1::STAGE_PROPOSAL) {
+    Record(draft, validator, *shared);
+    verdict.set_reused(true);
   }
 }
 
@@ -147,10 +151,12 @@ void NoteInAttempt(Draft& draft) {
 
 // The round that this tree has already had, if any.
 const v1::Round* FindTested(const v1::Task& task) {
-  const std::string& tree = task.landing().tree();
+  const std::string& tree = CurrentChange(task).tree();
   const auto found = std::ranges::find(task.tested_trees(), tree, &v1::TestedTree::tree);
   if (found != task.tested_trees().end()) return &found->round();
-  return tree == task.change().tree() && !task.has_handoff_rules() ? &task.review() : nullptr;
+  return task.has_landing() && tree == task.change().tree() && !task.has_handoff_rules()
+             ? &task.review()
+             : nullptr;
 }
 
 void KeepTested(v1::Task& task) {
@@ -203,7 +209,8 @@ void StartRound(Draft& draft, v1::Stage stage) {
                {{"mode", CurrentRules(task).mode().id()}, {"phase", PhaseWord(stage)}});
     return OnRoundPassed(draft);
   }
-  if (const v1::Round* tested = stage == v1::STAGE_RETEST ? FindTested(task) : nullptr) {
+  if (const v1::Round* tested =
+          stage == v1::STAGE_RETEST || task.has_bundle() ? FindTested(task) : nullptr) {
     draft.round() = *tested;
     for (v1::Verdict& verdict : *draft.round().mutable_verdicts()) verdict.set_reused(true);
     draft.Say("  this tree has been checked already");

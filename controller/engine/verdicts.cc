@@ -60,7 +60,7 @@ const v1::ModelSettings* ModelOf(const v1::Task& task, const v1::Validator& vali
 std::string BlockerKey(const v1::Task& task, const v1::Validator& validator) {
   const v1::Rules& rules = CurrentRules(task);
   return HashFields({"blocker", BlockerScopeOf(task.spec()), rules.protocol_hash(), validator.id(),
-                     BeforeExecution(task) ? "" : task.change().patch_id(),
+                     BeforeExecution(task) ? task.background() : task.change().patch_id(),
                      KindOf(validator) == ValidatorKind::kProtocol ? rules.mode().id() : ""});
 }
 
@@ -123,7 +123,7 @@ std::optional<v1::Verdict> AskCommand(Draft& draft, const v1::Validator& validat
   check.set_commit(JudgedCommit(task));
   check.set_timeout_seconds(tooling.has_timeout_seconds() ? tooling.timeout_seconds()
                                                           : kDefaultTimeoutSeconds);
-  if (KindOf(validator) == ValidatorKind::kCommand) check.set_spec(task.spec());
+  if (KindOf(validator) == ValidatorKind::kCommand) check.set_spec(BriefOf(task));
   if (!integrity) {
     *draft.StartStep(v1::STEP_KIND_VALIDATE, validator.id()).mutable_check() = std::move(check);
     return std::nullopt;
@@ -168,7 +168,7 @@ std::optional<v1::Verdict> AskJudge(Draft& draft, const v1::Validator& validator
   GiveModel(*model, step, *work.mutable_model());
   const v1::Rules& rules = CurrentRules(task);
   *work.mutable_validator() = validator;
-  work.set_spec(task.spec());
+  work.set_spec(BriefOf(task));
   work.set_rewritten_spec(task.rewrite().authored());
   work.set_base_commit(task.base().commit());
   if (!BeforeExecution(task)) work.set_commit(task.change().commit());

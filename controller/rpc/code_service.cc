@@ -1,6 +1,6 @@
 #include "common/base/limits.h"
 #include "common/git/pack.h"
-#include "controller/rpc/backend.h"
+#include "controller/core/backend.h"
 #include "snodo/v1/code_service.grpc.pb.h"
 
 namespace snodo {
@@ -34,6 +34,14 @@ class CodeService final : public v1::CodeService::Service {
       ABSL_RETURN_IF_ERROR(backend_.projects.Read(request->project_id()).status());
       ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(request->project_id()));
       ABSL_RETURN_IF_ERROR(code.Fetch(request->commit()));
+      const std::vector<std::string> held(request->held_commits().begin(),
+                                          request->held_commits().end());
+      size_t depth = limits::kHistoryDepth;
+      if (request->whole_history()) {
+        ABSL_ASSIGN_OR_RETURN(const std::vector<CommitInfo> history,
+                              code.FetchHistory(request->commit(), held));
+        depth = std::max(depth, history.size());
+      }
       v1::DownloadPackResponse response;
       const ByteSink send = [&](std::string_view bytes) {
         if (response.mutable_chunk()->append(bytes).size() < limits::kPackChunkBytes)
@@ -41,9 +49,7 @@ class CodeService final : public v1::CodeService::Service {
         return writer->Write(std::exchange(response, {})) ? absl::OkStatus()
                                                           : absl::CancelledError();
       };
-      ABSL_RETURN_IF_ERROR(
-          WritePack(code.repository(), request->commit(),
-                    {request->held_commits().begin(), request->held_commits().end()}, send));
+      ABSL_RETURN_IF_ERROR(WritePack(code.repository(), request->commit(), held, send, depth));
       writer->WriteLast(response, {});
       return absl::OkStatus();
     });

@@ -2,7 +2,7 @@
 #include "common/base/text.h"
 #include "common/protocol/load.h"
 #include "common/protocol/rules.h"
-#include "controller/rpc/backend.h"
+#include "controller/core/backend.h"
 #include "controller/store/audit_store.h"
 #include "snodo/v1/project_service.grpc.pb.h"
 

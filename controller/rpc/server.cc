@@ -10,8 +10,10 @@
 #include <thread>
 
 #include "common/base/limits.h"
-#include "controller/rpc/backend.h"
-#include "controller/rpc/lane_builder.h"
+#include "controller/core/backend.h"
+#include "controller/loops/courier.h"
+#include "controller/loops/lane_builder.h"
+#include "controller/loops/plan_driver.h"
 #include "controller/store/task_queries.h"
 
 namespace snodo {
@@ -88,8 +90,12 @@ absl::Status RunServer(const ServerOptions& options, const Cancellation& stop) {
   grpc::ServerBuilder builder;
   builder.AddListeningPort("unix:" + options.socket.native(), grpc::InsecureServerCredentials());
   builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
-  const std::array services = {MakeCodeService(backend), MakeProjectService(backend),
-                               MakeTaskService(backend), MakeWorkerService(backend)};
+  // Both ends ping, because a link that has been cut looks like a quiet one.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
+  const std::array services = {MakeCodeService(backend), MakePlanService(backend),
+                               MakeProjectService(backend), MakeTaskService(backend),
+                               MakeWorkerService(backend)};
   for (const auto& service : services) builder.RegisterService(service.get());
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (!server)
@@ -98,8 +104,10 @@ absl::Status RunServer(const ServerOptions& options, const Cancellation& stop) {
   LOG(INFO) << "listening on " << options.socket.native();
 
   const std::jthread lanes([&] { BuildLanes(backend); });
+  const std::jthread errands([&] { RunErrands(backend); });
+  const std::jthread plans([&] { DrivePlans(backend); });
   SweepUntilStopped(backend, options.idle_time, stop);
-  backend.stopping = true;
+  backend.stopping.Cancel();
   backend.notifier.Wake("");
   server->Shutdown(absl::ToChronoTime(absl::Now() + absl::Seconds(5)));
   return absl::OkStatus();

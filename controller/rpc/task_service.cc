@@ -6,25 +6,14 @@
 #include "common/task/task.h"
 #include "controller/code/inspect.h"
 #include "controller/code/task_inputs.h"
-#include "controller/rpc/backend.h"
+#include "controller/core/backend.h"
+#include "controller/core/launch.h"
+#include "controller/landing/request_text.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/task_service.grpc.pb.h"
 
 namespace snodo {
 namespace {
-
-constexpr size_t kMaxRequestIdBytes = 64;
-
-absl::Status CheckAuthor(const v1::Author& author) {
-  for (const std::string& part : {author.name(), author.email()}) {
-    if (std::ranges::none_of(
-            part, [](char c) { return absl::ascii_isalnum(c) || !absl::ascii_isascii(c); }) ||
-        part.find_first_of(std::string_view("<>\n\0", 4)) != std::string::npos) {
-      return InvalidArgument("the commit needs an author; set git's user.name and user.email");
-    }
-  }
-  return absl::OkStatus();
-}
 
 class TaskService final : public v1::TaskService::Service {
  public:
@@ -36,6 +25,7 @@ class TaskService final : public v1::TaskService::Service {
   SNODO_UNARY(ListJobs, kPerson)
   SNODO_UNARY(ListLanes, kPerson)
   SNODO_UNARY(GetTaskDiff, kPerson)
+  SNODO_UNARY(GetChangeRequest, kPerson)
   SNODO_UNARY(RetryTask, kPerson)
   SNODO_UNARY(ProposeDecision, kPerson)
   SNODO_UNARY(DecideTask, kPerson)
@@ -84,10 +74,7 @@ class TaskService final : public v1::TaskService::Service {
   absl::Status Apply(const Request& request, const std::string& task_id, const input::Any& input,
                      Response& response,
                      const std::optional<v1::Credentials>& credentials = std::nullopt) {
-    if (request.request_id().empty() || request.request_id().size() > kMaxRequestIdBytes) {
-      return InvalidArgument("request_id must be a unique text of at most ", kMaxRequestIdBytes,
-                             " bytes");
-    }
+    ABSL_RETURN_IF_ERROR(CheckRequestId(request.request_id()));
     ABSL_ASSIGN_OR_RETURN(*response.mutable_task(),
                           backend_.tasks.Apply({.task_id = task_id,
                                                 .request_id = request.request_id(),
@@ -97,39 +84,32 @@ class TaskService final : public v1::TaskService::Service {
     return absl::OkStatus();
   }
 
-  // The rules come from the protocol that the controller holds, never from the caller.
   absl::StatusOr<input::Launch> Prepare(ProjectCode& code, const std::string& project_id,
-                                        const v1::Launch& request, const std::string& module,
-                                        const std::string& from_mode = "") {
-    ABSL_ASSIGN_OR_RETURN(const Protocols::Shared protocol,
-                          backend_.protocols.Find(project_id, request.protocol_hash()));
-    input::Launch launch{.settings = request.settings(), .checkout = request.checkout()};
-    ABSL_ASSIGN_OR_RETURN(launch.rules,
-                          ResolveHandoffRules(*protocol, request.mode(), module, from_mode));
-    ABSL_ASSIGN_OR_RETURN(launch.base, InspectBase(code, request.tip(), launch.rules,
-                                                   request.checkout().subdirectory()));
-    ABSL_ASSIGN_OR_RETURN(launch.memory, backend_.sessions.Memory(project_id, request.mode()));
-    return launch;
+                                        const LaunchPurpose& purpose, v1::Launch& request) {
+    ABSL_ASSIGN_OR_RETURN(v1::Rules rules,
+                          AdmitLaunch(backend_, code, project_id, purpose, request));
+    return PrepareLaunch(backend_, code, project_id, request, std::move(rules));
   }
 
   absl::Status Handle(const v1::SubmitTaskRequest& request, v1::SubmitTaskResponse& response) {
     ABSL_RETURN_IF_ERROR(CheckAuthor(request.author()));
-    const v1::Launch& launch = request.launch();
+    v1::Launch launch = request.launch();
     input::Submit submit{
         .task_id = "task_" + HashFields({request.project_id(), request.request_id()}).substr(0, 12),
         .project_id = request.project_id(),
         .spec = request.spec(),
         .author = request.author(),
-        .session_id = request.session_id()};
+        .session_id = request.session_id(),
+        .background = request.background()};
     ABSL_RETURN_IF_ERROR(backend_.projects.Read(request.project_id()).status());
     ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(request.project_id()));
-    ABSL_ASSIGN_OR_RETURN(submit.launch,
-                          Prepare(code, request.project_id(), launch, request.module()));
+    ABSL_ASSIGN_OR_RETURN(
+        submit.launch,
+        Prepare(code, request.project_id(),
+                {.module = request.module(), .stays = request.has_inquiry()}, launch));
     if (request.has_source()) {
       v1::ImportSource source = request.source();
-      google::protobuf::erase_if(*source.mutable_authors(), [](const v1::Author& author) {
-        return !CheckAuthor(author).ok();
-      });
+      DropUnusableAuthors(source);
       ABSL_ASSIGN_OR_RETURN(submit.imported, ImportChange(code, submit, source));
     }
     if (request.has_inquiry()) {
@@ -166,16 +146,39 @@ class TaskService final : public v1::TaskService::Service {
     return RenderChange(code, CurrentChange(task), task.rules(), request.max_lines(), response);
   }
 
+  absl::Status Handle(const v1::GetChangeRequestRequest& request,
+                      v1::GetChangeRequestResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<CodeHost> host,
+                          CodeHost::Create(request.remote(), request.access(), backend_.stopping));
+    ABSL_ASSIGN_OR_RETURN(response, host->ReadRequest(request.number()));
+    if (!request.in_full()) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Passage> comments,
+                          host->ReadComments(request.number()));
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Passage> diff, host->ReadDiff(request.number()));
+    response.set_text(RequestAsBackground(request.number(), response, comments, diff));
+    return absl::OkStatus();
+  }
+
   absl::Status Handle(const v1::RetryTaskRequest& request, v1::RetryTaskResponse& response) {
     ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
     ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
     input::Retry retry{.fresh_start = request.fresh_start()};
     if (request.has_append_spec()) retry.append_spec = request.append_spec();
     if (request.has_replace_spec()) retry.replace_spec = request.replace_spec();
-    ABSL_ASSIGN_OR_RETURN(retry.launch, Prepare(code, task.project_id(), request.launch(),
-                                                task.rules().module().id()));
+    v1::Launch launch = request.launch();
+    if (task.plan().integrates()) {
+      ABSL_ASSIGN_OR_RETURN(
+          const v1::Integration integration,
+          backend_.plans.ReadIntegration(task.project_id(), task.plan().branch()));
+      launch.set_tip(integration.tip());
+      launch.mutable_checkout()->set_branch(integration.branch());
+    }
+    ABSL_ASSIGN_OR_RETURN(
+        retry.launch,
+        Prepare(code, task.project_id(),
+                {.module = task.rules().module().id(), .stays = task.plan().integrates()}, launch));
     ABSL_RETURN_IF_ERROR(CarryWorkOver(code, task, retry));
-    return Apply(request, task.id(), retry, response, request.launch().credentials());
+    return Apply(request, task.id(), retry, response, launch.credentials());
   }
 
   absl::Status Handle(const v1::ProposeDecisionRequest& request,
@@ -194,30 +197,35 @@ class TaskService final : public v1::TaskService::Service {
     ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
     ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
     input::Land land;
-    ABSL_ASSIGN_OR_RETURN(
-        land.launch, Prepare(code, task.project_id(), request.launch(), task.rules().module().id(),
-                             task.rules().mode().id()));
-    if (task.has_change()) {
+    v1::Launch launch = request.launch();
+    ABSL_ASSIGN_OR_RETURN(land.launch, Prepare(code, task.project_id(),
+                                               {.module = task.rules().module().id(),
+                                                .from_mode = task.rules().mode().id()},
+                                               launch));
+    if (task.has_change() && !task.has_plan()) {
       ABSL_ASSIGN_OR_RETURN(land.change,
                             InspectChange(code, task.change().commit(), land.launch.rules,
                                           task.checkout().subdirectory()));
     }
-    return Apply(request, task.id(), land, response, request.launch().credentials());
+    return Apply(request, task.id(), land, response, launch.credentials());
   }
 
   absl::Status Handle(const v1::RedeliverTaskRequest& request,
                       v1::RedeliverTaskResponse& response) {
-    return Apply(request, request.task_id(), input::Redeliver{request.checkout_path()}, response);
+    return Apply(request, request.task_id(), input::Redeliver{request.checkout_path()}, response,
+                 request.credentials());
   }
 
   absl::Status Handle(const v1::ReportDeliveryRequest& request,
                       v1::ReportDeliveryResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
+    if (DestinationOf(task) != Destination::kCheckout)
+      return FailedPrecondition(task.id(), " is not delivered to a checkout");
     if (request.landed())
       return Apply(request, request.task_id(), input::Delivered{request.commit()}, response);
     if (request.has_refusal())
       return Apply(request, request.task_id(),
                    input::DeliveryRefused{request.commit(), request.refusal()}, response);
-    ABSL_ASSIGN_OR_RETURN(const v1::Task task, ReadTask(*backend_.database, request.task_id()));
     ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
     ABSL_ASSIGN_OR_RETURN(input::TipMoved moved, MoveToTip(code, task, request.moved_to()));
     if (CurrentChange(task).commit() == request.commit()) moved.commit = request.commit();

@@ -1,5 +1,5 @@
 #include "controller/code/task_inputs.h"
-#include "controller/rpc/backend.h"
+#include "controller/core/backend.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/worker_service.grpc.pb.h"
 

@@ -77,4 +77,9 @@ absl::StatusOr<AuditPage> ReadAuditPage(Database& database, const std::string& p
   return result;
 }
 
+absl::StatusOr<ChainHead> ReadChainHead(Database& database, const std::string& project_id) {
+  ABSL_ASSIGN_OR_RETURN(const AuditPage page, ReadAuditPage(database, project_id, Page{}));
+  return page.head;
+}
+
 }  // namespace snodo

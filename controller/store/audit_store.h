@@ -17,6 +17,8 @@ AuditEvent ProjectEvent(const std::string& type, const Json& fields);
 absl::Status AppendEvents(Sql& sql, const std::string& project_id,
                           const std::vector<AuditEvent>& events);
 
+absl::StatusOr<ChainHead> ReadChainHead(Database& database, const std::string& project_id);
+
 struct AuditPage {
   std::vector<std::string> lines;
   std::string next_page_token;

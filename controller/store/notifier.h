@@ -16,9 +16,12 @@
 
 namespace snodo {
 
-// The topics for changes to the queue, and to any lane. A task's topic is its id.
+// The topics for changes to the queue, to any lane, for new errands and for new runs of plans. A
+// task's topic is its id.
 inline constexpr std::string_view kStepsTopic = "steps";
 inline constexpr std::string_view kLanesTopic = "lanes";
+inline constexpr std::string_view kErrandsTopic = "errands";
+inline constexpr std::string_view kPlansTopic = "plans";
 
 // Takes effect when the transaction commits.
 void Notify(Sql& sql, std::string_view topic);

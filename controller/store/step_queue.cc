@@ -3,6 +3,7 @@
 #include <absl/log/log.h>
 
 #include "common/base/text.h"
+#include "controller/store/credentials.h"
 #include "controller/store/notifier.h"
 #include "controller/store/sql.h"
 
@@ -29,12 +30,7 @@ v1::Lease ReadLease(const pqxx::row_ref& row) {
 
 void GiveKeys(const Keys& keys, const std::string& sealed, v1::Assignment& assignment) {
   if (sealed.empty() || assignment.step().providers().empty()) return;
-  const absl::StatusOr<std::string> plain = keys.Unseal(sealed, assignment.lease().task_id());
-  v1::Credentials all;
-  if (!plain.ok() || !all.ParseFromString(*plain)) {
-    LOG(ERROR) << assignment.lease().step_id() << " goes without its keys: " << plain.status();
-    return;
-  }
+  const v1::Credentials all = OpenCredentials(keys, sealed, assignment.lease().task_id());
   for (const auto& [provider, key] : all.api_keys()) {
     if (Contains(assignment.step().providers(), provider))
       (*assignment.mutable_credentials()->mutable_api_keys())[provider] = key;
@@ -67,7 +63,8 @@ absl::Status StepQueue::Register(const v1::AttendRequest& worker) {
 absl::StatusOr<StepQueue::Claimed> StepQueue::Claim(const v1::AttendRequest& worker) {
   Claimed claimed;
   ABSL_RETURN_IF_ERROR(database_.Query([&](Sql& sql) {
-    const pqxx::result rows = sql.Run(R"(
+    const pqxx::result rows =
+        sql.Run(R"(
         WITH held AS (SELECT id, task_id, fence, lease_expiry FROM steps WHERE worker = $1),
         free AS MATERIALIZED (
           SELECT id FROM steps WHERE lease_expiry < now() AND fence < $2 AND labels <@ $3::text[] ORDER BY number
@@ -78,8 +75,8 @@ absl::StatusOr<StepQueue::Claimed> StepQueue::Claim(const v1::AttendRequest& wor
           WHERE id = ANY(ARRAY(SELECT id FROM free)) RETURNING id, task_id, fence, body)
         SELECT id, task_id, fence, body, (SELECT credentials FROM tasks WHERE id = task_id) FROM taken
         UNION ALL SELECT id, task_id, fence, NULL, NULL FROM held WHERE id NOT IN (SELECT id FROM taken))",
-                                      worker.worker(), kMaxLeases, TextArray(worker.labels()),
-                                      kMaxClaim, worker.slots(), lease_time_);
+                worker.worker(), kMaxLeases, TextArray(worker.labels()), kMaxClaim,
+                worker.draining() ? 0 : worker.slots(), lease_time_);
     for (const auto row : rows) {
       const v1::Lease lease = ReadLease(row);
       if (row[3].is_null()) {

@@ -24,6 +24,9 @@ void Abridge(v1::Task& task) {
   task.clear_settings();
   if (task.has_imported()) task.mutable_imported()->clear_change();
   task.clear_memory();
+  task.clear_background();
+  if (task.has_bundle()) task.mutable_bundle()->clear_parts();
+  if (task.has_plan()) task.mutable_plan()->clear_wave_verdicts();
   task.clear_superseded_specs();
   task.clear_coder_report();
   task.set_spec(std::string(Head(task.spec(), 1000)));
@@ -154,7 +157,8 @@ absl::StatusOr<bool> HasWorkInHand(Database& database) {
   bool busy = true;
   ABSL_RETURN_IF_ERROR(database.Query([&](Sql& sql) {
     busy = sql.Run(
-                  "SELECT EXISTS (SELECT FROM steps) OR EXISTS (SELECT FROM tasks WHERE lane IS "
+                  "SELECT EXISTS (SELECT FROM steps) OR EXISTS (SELECT FROM errands) OR EXISTS "
+                  "(SELECT FROM plans WHERE running) OR EXISTS (SELECT FROM tasks WHERE lane IS "
                   "NOT NULL)")[0][0]
                .as<bool>();
     return absl::OkStatus();

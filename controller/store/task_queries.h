@@ -28,7 +28,7 @@ absl::Status ListLanes(Database& database, const v1::ListLanesRequest& request,
 absl::StatusOr<v1::WatchTaskResponse> ReadNews(Database& database, const std::string& task_id,
                                                int64_t cursor, int64_t revision);
 
-// Whether any task has a step out or is in a lane.
+// Whether any task or plan is at work.
 absl::StatusOr<bool> HasWorkInHand(Database& database);
 
 }  // namespace snodo

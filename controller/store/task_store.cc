@@ -10,13 +10,17 @@
 #include "controller/engine/draft.h"
 #include "controller/engine/lane.h"
 #include "controller/store/audit_store.h"
+#include "controller/store/credentials.h"
+#include "controller/store/errand_queue.h"
 #include "controller/store/notifier.h"
+#include "controller/store/plan_store.h"
 #include "controller/store/sql.h"
 
 namespace snodo {
 namespace {
 
-// Locks are taken in this order: lane, task, its steps, waves, session, agent, audit chain.
+// Locks are taken in this order: lane, task, plan, its entry, integration branch, steps, waves,
+// session, agent, audit chain.
 
 constexpr size_t kProgressLineBytes = 500;
 
@@ -32,7 +36,11 @@ v1::Task LockTask(Sql& sql, const std::string& id) {
 
 std::string LaneOf(const v1::Task& task) {
   if (PlaceInLane(task) == LanePlace::kOutside) return "";
-  return HashFields({task.project_id(), task.checkout().path(), task.checkout().branch()});
+  const v1::Checkout& target = task.checkout();
+  const Destination destination = DestinationOf(task);
+  const std::string& place =
+      destination == Destination::kCheckout ? target.path() : target.remote().url();
+  return HashFields({task.project_id(), place, target.branch()});
 }
 
 void LoadContext(Sql& sql, const v1::Task& task, const input::Any& input, Context& context) {
@@ -166,10 +174,14 @@ absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& 
   v1::Task& task = next.task;
   if (!mutation.request_id.empty()) task.add_request_ids(mutation.request_id);
 
-  const bool brings_keys = mutation.credentials && !mutation.credentials->api_keys().empty();
+  if (mutation.beside) {
+    ABSL_RETURN_IF_ERROR(mutation.beside(sql, next.events));
+  }
   ABSL_RETURN_IF_ERROR(SaveTask(
       sql, task, before.id().empty(),
-      brings_keys ? keys_.Seal(mutation.credentials->SerializeAsString(), task.id()) : ""));
+      SealCredentials(keys_, mutation.credentials.value_or(v1::Credentials()), task.id())));
+  if (task.has_plan()) ABSL_RETURN_IF_ERROR(TracePlanTask(sql, before, task));
+  SaveErrand(sql, before, task);
   ABSL_RETURN_IF_ERROR(SaveSteps(sql, before, mutation, next));
   SaveLog(sql, task.id(), next.progress);
   if (!LaneOf(task).empty() || !LaneOf(before).empty()) Notify(sql, kLanesTopic);

@@ -25,6 +25,8 @@ struct Mutation {
   std::optional<v1::Lease> lease;
   // ABORTED unless that lease has also run out.
   bool lease_must_be_expired = false;
+  // Stores what must commit with the change, and may add audit events.
+  std::function<absl::Status(Sql&, std::vector<AuditEvent>&)> beside;
 };
 
 // Thread-safe.

@@ -1,5 +1,6 @@
 #include "cli/checkout/project.h"
 
+#include "common/config/code_hosts.h"
 #include "common/task/task.h"
 #include "tests/support/testing.h"
 

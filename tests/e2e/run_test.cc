@@ -328,8 +328,7 @@ TEST_F(RunTest, TwoUnusableClassificationsLeaveAFeatureWithNoWave) {
 }
 
 TEST_F(RunTest, RulesThatCannotBeEnforcedAreRefusedRatherThanIgnored) {
-  for (const std::string execution :
-       {"delivery: push_branch", "approvals: 1", "budget: {tokens: 5}"}) {
+  for (const std::string execution : {"approvals: 1", "budget: {tokens: 5}"}) {
     project.Govern({.execution = execution});
     const Ran ran = project.Snodo({"run", "touch x"});
     EXPECT_THAT(ran, Exits(1));

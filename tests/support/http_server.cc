@@ -2,11 +2,15 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#define CPPHTTPLIB_OPENSSL_SUPPORT
 #include <httplib.h>
 
 #include <atomic>
 #include <csignal>
 #include <thread>
+
+#include "common/tls/certificate.h"
+#include "tests/support/testing.h"
 
 namespace snodo::test {
 
@@ -26,7 +30,8 @@ struct HttpServer::State {
     return false;
   }
 
-  httplib::Server server;
+  std::unique_ptr<httplib::Server> server;
+  bool secure = false;
   socket_t socket = -1;
   int port = 0;
   std::atomic<bool> stopping = false;
@@ -34,12 +39,15 @@ struct HttpServer::State {
   std::thread thread;
 };
 
-HttpServer::HttpServer(std::function<ServedResponse(const ServedRequest&)> handler)
+HttpServer::HttpServer(std::function<ServedResponse(const ServedRequest&)> handler,
+                       const Path& certificate)
     : state_(std::make_unique<State>()) {
   signal(SIGPIPE, SIG_IGN);
   const auto serve = [this, handler = std::move(handler)](const httplib::Request& request,
                                                           httplib::Response& response) {
-    ServedRequest seen{request.method, request.path, {}, request.body};
+    ServedRequest seen{
+        request.method, request.path,   {},
+        request.body,   request.target, {request.params.begin(), request.params.end()}};
     for (const auto& [name, value] : request.headers)
       seen.headers[absl::AsciiStrToLower(name)] = value;
     const ServedResponse served = handler(seen);
@@ -49,10 +57,25 @@ HttpServer::HttpServer(std::function<ServedResponse(const ServedRequest&)> handl
         served.content_type,
         [this, served](size_t, httplib::DataSink& sink) { return state_->Stream(served, sink); });
   };
-  httplib::Server& server = state_->server;
+  state_->secure = !certificate.empty();
+  if (state_->secure) {
+    const TlsIdentity identity = Must(MakeSelfSigned({"127.0.0.1"}));
+    const std::string key = certificate.native() + ".key";
+    Must(WriteFile(certificate, identity.certificate));
+    Must(WriteFile(key, identity.key));
+    state_->server = std::make_unique<httplib::SSLServer>(certificate.c_str(), key.c_str());
+  } else {
+    state_->server = std::make_unique<httplib::Server>();
+  }
+  httplib::Server& server = *state_->server;
   // Each open connection keeps a thread.
   server.new_task_queue = [] { return new httplib::ThreadPool(8, 1024); };
-  server.Get(".*", serve).Post(".*", serve).set_tcp_nodelay(true).set_keep_alive_timeout(1);
+  server.Get(".*", serve)
+      .Post(".*", serve)
+      .Put(".*", serve)
+      .Patch(".*", serve)
+      .set_tcp_nodelay(true)
+      .set_keep_alive_timeout(1);
   server.set_socket_options([this](socket_t socket) { state_->socket = socket; });
   state_->port = server.bind_to_any_port("127.0.0.1");
   // httplib's own backlog is 5, and a connection that overflows it waits a second.
@@ -63,14 +86,40 @@ HttpServer::HttpServer(std::function<ServedResponse(const ServedRequest&)> handl
 
 HttpServer::~HttpServer() {
   state_->stopping = true;
-  state_->server.stop();
+  state_->server->stop();
   state_->thread.join();
 }
 
 int HttpServer::port() const { return state_->port; }
 
-std::string HttpServer::url() const { return absl::StrCat("http://127.0.0.1:", port()); }
+std::string HttpServer::url() const {
+  return absl::StrCat(state_->secure ? "https" : "http", "://127.0.0.1:", port());
+}
 
 int HttpServer::silent_connections() const { return state_->silent; }
+
+namespace {
+
+sockaddr_in Loopback(int port) {
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+}  // namespace
+
+int FreePort() {
+  const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address = Loopback(0);
+  socklen_t size = sizeof address;
+  if (bind(probe.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
+      getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size) != 0)
+    throw std::runtime_error("no port is free");
+  return ntohs(address.sin_port);
+}
+
+bool IsListening(int port) {
+  const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in address = Loopback(port);
+  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+}
 
 }  // namespace snodo::test

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "common/base/file.h"
+
 namespace snodo::test {
 
 struct ServedRequest {
@@ -15,6 +17,9 @@ struct ServedRequest {
   // By lower-case name.
   std::map<std::string, std::string> headers;
   std::string body;
+  // The path and query, as they were sent.
+  std::string target;
+  std::map<std::string, std::string> parameters;
 };
 
 struct ServedResponse {
@@ -30,8 +35,10 @@ struct ServedResponse {
 
 class HttpServer {
  public:
-  // `handler` is called from many threads.
-  explicit HttpServer(std::function<ServedResponse(const ServedRequest&)> handler);
+  // `handler` is called from many threads. With a `certificate`, which is a file to write, it
+  // speaks HTTPS under a new one.
+  explicit HttpServer(std::function<ServedResponse(const ServedRequest&)> handler,
+                      const Path& certificate = {});
   ~HttpServer();
 
   int port() const;
@@ -43,5 +50,9 @@ class HttpServer {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// A loopback port that was free a moment ago.
+int FreePort();
+bool IsListening(int port);
 
 }  // namespace snodo::test

@@ -8,16 +8,16 @@
 namespace snodo {
 namespace {
 
-struct Fenced {
+struct ReplyParts {
   std::string inside;
   std::string outside;
 };
 
 // The fence must open a line, which no backticks inside a JSON string can do.
-Fenced SplitAtFence(std::string_view reply) {
+ReplyParts SplitAtFence(std::string_view reply) {
   static const RE2 kFence(R"((?s)(|.*?\n) *```(?i:json)?\s*(\{.*\})\s*```(.*))");
   const std::string text = CleanText(reply);
-  Fenced parts;
+  ReplyParts parts;
   std::string after;
   if (text.starts_with('{') || !RE2::FullMatch(text, kFence, &parts.outside, &parts.inside, &after))
     return {text};
@@ -28,7 +28,7 @@ Fenced SplitAtFence(std::string_view reply) {
 }  // namespace
 
 absl::StatusOr<Json> ReadJsonReply(std::string_view reply) {
-  const Fenced parts = SplitAtFence(reply);
+  const ReplyParts parts = SplitAtFence(reply);
   if (parts.inside.empty()) return InvalidArgument("the reply is empty");
   absl::StatusOr<Json> json = ParseJson(parts.inside);
   if (json.ok() && json->is_object()) return json;

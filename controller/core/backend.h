@@ -9,9 +9,11 @@
 #include <string>
 
 #include "controller/code/project_code.h"
-#include "controller/rpc/metrics.h"
-#include "controller/rpc/protocols.h"
+#include "controller/core/metrics.h"
+#include "controller/core/protocols.h"
+#include "controller/store/errand_queue.h"
 #include "controller/store/notifier.h"
+#include "controller/store/plan_store.h"
 #include "controller/store/session_store.h"
 #include "controller/store/step_queue.h"
 #include "controller/store/task_store.h"
@@ -43,14 +45,17 @@ struct Backend {
   Notifier notifier;
   TaskStore tasks;
   StepQueue steps;
+  ErrandQueue errands;
+  PlanStore plans;
   ProjectStore projects;
   SessionStore sessions;
   Protocols protocols;
   std::atomic<int64_t> last_call_seconds;
-  std::atomic<bool> stopping = false;
+  Cancellation stopping;
 };
 
 std::unique_ptr<grpc::Service> MakeCodeService(Backend& backend);
+std::unique_ptr<grpc::Service> MakePlanService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeProjectService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeTaskService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeWorkerService(Backend& backend);

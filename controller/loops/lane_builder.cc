@@ -1,4 +1,4 @@
-#include "controller/rpc/lane_builder.h"
+#include "controller/loops/lane_builder.h"
 
 #include <absl/log/log.h>
 
@@ -26,7 +26,7 @@ absl::Status RebuildOne(Backend& backend, const std::vector<v1::Task>& lane) {
 }  // namespace
 
 void BuildLanes(Backend& backend) {
-  for (Notifier::Subscription changes(backend.notifier, kLanesTopic); !backend.stopping;
+  for (Notifier::Subscription changes(backend.notifier, kLanesTopic); !backend.stopping.cancelled();
        changes.Wait()) {
     const auto lanes = ReadLanes(*backend.database, "", kLaneDepth, /*least_length=*/2);
     if (!lanes.ok()) continue;

@@ -1,4 +1,4 @@
-#include "controller/rpc/protocols.h"
+#include "controller/core/protocols.h"
 
 #include "common/base/digest.h"
 #include "common/protocol/load.h"

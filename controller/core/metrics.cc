@@ -1,4 +1,4 @@
-#include "controller/rpc/metrics.h"
+#include "controller/core/metrics.h"
 
 #include <prometheus/counter.h>
 #include <prometheus/histogram.h>

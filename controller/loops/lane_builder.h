@@ -1,7 +1,7 @@
 // Keeps each lane's tasks built on one another.
 #pragma once
 
-#include "controller/rpc/backend.h"
+#include "controller/core/backend.h"
 
 namespace snodo {
 

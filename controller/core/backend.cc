@@ -1,4 +1,4 @@
-#include "controller/rpc/backend.h"
+#include "controller/core/backend.h"
 
 #include <absl/log/log.h>
 #include <absl/time/clock.h>
@@ -28,6 +28,8 @@ Backend::Backend(std::unique_ptr<Database> opened, std::unique_ptr<Keys> loaded,
       tasks(*database, *keys,
             [this](const Transition& transition) { metrics.CountTransition(transition); }),
       steps(*database, *keys, lease_time),
+      errands(*database, *keys),
+      plans(*database, *keys),
       projects(*database),
       sessions(*database),
       protocols(projects),
@@ -45,7 +47,7 @@ grpc::Status Backend::Serve(const char* method, Caller caller,
 }
 
 absl::Status Backend::StreamStatus(const grpc::ServerContext& context) const {
-  if (stopping) return absl::UnavailableError("the controller is stopping");
+  if (stopping.cancelled()) return absl::UnavailableError("the controller is stopping");
   return context.IsCancelled() ? absl::CancelledError() : absl::OkStatus();
 }
 

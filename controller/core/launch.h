@@ -1,0 +1,35 @@
+// Turns what a caller brings into what a task or plan runs under. The rules come from a protocol
+// that the controller holds, never from the caller.
+#pragma once
+
+#include <string>
+
+#include "controller/core/backend.h"
+#include "snodo/v1/task_service.pb.h"
+
+namespace snodo {
+
+struct LaunchPurpose {
+  std::string module;
+  // For a hand-over: the mode that did the work.
+  std::string from_mode;
+  // Nothing will be delivered to the launch's branch.
+  bool stays = false;
+};
+
+// Makes `request` fit to run, and returns its rules. Work for a remote starts from the tip that is
+// fetched here, so that a caller's unpushed commits never ride along.
+absl::StatusOr<v1::Rules> AdmitLaunch(Backend& backend, ProjectCode& code,
+                                      const std::string& project_id, const LaunchPurpose& purpose,
+                                      v1::Launch& request);
+
+// For a request that has been admitted.
+absl::StatusOr<input::Launch> PrepareLaunch(Backend& backend, ProjectCode& code,
+                                            const std::string& project_id,
+                                            const v1::Launch& request, v1::Rules rules);
+
+absl::Status CheckAuthor(const v1::Author& author);
+void DropUnusableAuthors(v1::ImportSource& source);
+absl::Status CheckRequestId(const std::string& id);
+
+}  // namespace snodo
