@@ -1,9 +1,11 @@
 
 #include "cli/commands/commands.h"
 #include "cli/flow/open_project.h"
+#include "cli/local/stack.h"
 #include "cli/shell/terminal.h"
 #include "common/audit/chain.h"
 #include "common/base/text.h"
+#include "common/client/tokens.h"
 
 namespace snodo {
 namespace {
@@ -12,14 +14,18 @@ constexpr int kUnreadableCode = 4;
 constexpr int64_t kEventsBetweenProgress = 200'000;
 
 // Visits the project's chain, and returns where the controller says that it ends.
-absl::StatusOr<ChainHead> ReadChain(const std::function<void(const std::string& line)>& visit) {
-  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+absl::StatusOr<ChainHead> ReadChain(const Args& args,
+                                    const std::function<void(const std::string& line)>& visit) {
+  ABSL_ASSIGN_OR_RETURN(const Project project, args.Has("--server")
+                                                   ? Project{.id = std::string(kServerProject)}
+                                                   : Project::Find());
+  ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
   v1::ListAuditEventsRequest request;
-  request.set_project_id(open.project.id);
+  request.set_project_id(project.id);
   request.set_page_size(INT32_MAX);
   ChainHead head;
   int64_t count = 0;
-  ABSL_RETURN_IF_ERROR(open.client.ForEachPage(
+  ABSL_RETURN_IF_ERROR(client.ForEachPage(
       &ProjectStub::ListAuditEvents, request, [&](const v1::ListAuditEventsResponse& page) {
         head = {page.event_count(), page.head_hash()};
         for (const std::string& line : page.lines()) {
@@ -38,8 +44,9 @@ Outcome Verify(const Args& args) {
   if (args.Has("--file")) {
     ABSL_RETURN_IF_ERROR(verifier.AddFile(args.Text("--file")));
   } else {
-    ABSL_ASSIGN_OR_RETURN(const ChainHead head,
-                          ReadChain([&](const std::string& line) { verifier.AddLine(line); }));
+    ABSL_ASSIGN_OR_RETURN(const ChainHead head, ReadChain(args, [&](const std::string& line) {
+                            verifier.AddLine(line);
+                          }));
     verifier.ExpectEnd(head);
   }
   const std::optional<ChainBreak>& broken = verifier.first_break();
@@ -67,7 +74,7 @@ Outcome Export(const Args& args) {
   std::string buffer = args.json() ? "{\"schema\": \"snodo.audit.export.v1\", \"events\": [\n" : "";
   bool first = true;
   const absl::Status status =
-      ReadChain([&](const std::string& line) {
+      ReadChain(args, [&](const std::string& line) {
         if (buffer.size() > kBufferBytes) Print(std::exchange(buffer, ""));
         absl::StrAppend(&buffer, args.json() && !std::exchange(first, false) ? "," : "", line,
                         "\n");
@@ -85,16 +92,19 @@ Outcome Export(const Args& args) {
 }  // namespace
 
 Command AuditCommand() {
-  return {.name = "audit",
-          .help = "Check or copy the project's audit log",
-          .subcommands = {
-              {.name = "verify",
-               .help = "Check the chain. Exits 0 if intact, 1 if broken, 4 if unreadable",
-               .options = {{"--file", kText, "Check this log file instead, with no controller"}},
-               .run = Verify,
-               .schema = "audit_verify",
-               .failure_code = kUnreadableCode},
-              {"export", "Write the log to standard output, an event to a line", {}, Export}}};
+  const Option server{"--server", kFlag, "The log of a team server's own administration"};
+  return {
+      .name = "audit",
+      .help = "Check or copy the project's audit log",
+      .subcommands = {
+          {.name = "verify",
+           .help = "Check the chain. Exits 0 if intact, 1 if broken, 4 if unreadable",
+           .options = {{"--file", kText, "Check this log file instead, with no controller"},
+                       server},
+           .run = Verify,
+           .schema = "audit_verify",
+           .failure_code = kUnreadableCode},
+          {"export", "Write the log to standard output, an event to a line", {server}, Export}}};
 }
 
 }  // namespace snodo

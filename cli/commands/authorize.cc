@@ -22,7 +22,8 @@ Json PendingJson(const v1::Task& task) {
 std::string Describe(const v1::PendingDecision& question) {
   std::string text =
       question.proposed_model().empty()
-          ? absl::StrCat("warn ", question.validator_id(), ": ", question.finding())
+          ? absl::StrCat(question.approvals_wanted() > 0 ? "" : "warn ", question.validator_id(),
+                         ": ", question.finding())
           : absl::StrCat("set_model ", question.scope(), ": ", question.proposed_model());
   if (!question.proposal_reason().empty() || question.proposed_ruling() != v1::RULING_UNSPECIFIED) {
     absl::StrAppend(&text, "\nAn agent proposes ",
@@ -53,7 +54,7 @@ absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& sh
   // Once the change is judged, nothing that follows calls a model.
   const bool calls_models =
       shown.stage() == v1::STAGE_PROPOSAL || shown.state() != v1::TASK_STATE_ESCALATED;
-  if (ruling == v1::RULING_PROCEED && calls_models) {
+  if (ruling == v1::RULING_PROCEED && calls_models && !open.client.team()) {
     RunRequest run = Continuing(shown, CurrentRules(shown));
     run.judges_only = shown.has_handoff_rules() || shown.has_imported();
     for (const v1::PendingDecision& question : shown.pending_decisions()) {
@@ -80,7 +81,7 @@ Outcome List(const ConnectedProject& open, const Args& args) {
   std::vector<std::vector<std::string>> rows = {{"TASK", "TYPE", "QUESTION"}};
   for (const v1::Task& task : tasks) {
     for (const v1::PendingDecision& question : task.pending_decisions()) {
-      rows.push_back({task.id(), question.proposed_model().empty() ? "adjudicate" : "set_model",
+      rows.push_back({task.id(), TextMember(QuestionJson(question), "type"),
                       FirstLine(Describe(question), 90)});
     }
   }

@@ -6,15 +6,20 @@
 
 namespace snodo {
 
+Command AdminCommand();
 Command AgentCommand();
 Command AuditCommand();
 Command AuthorizeCommand();
 Command CacheCommand();
 Command ConfigCommand();
+Command ContextCommand();
+Command DoctorCommand();
 Command DownCommand();
 Command InitCommand();
 Command JobCommand();
 Command LaneCommand();
+Command LoginCommand();
+Command LogoutCommand();
 Command LogsCommand();
 Command MetaCommand();
 Command ModeCommand();
@@ -28,10 +33,12 @@ Command StatusCommand();
 Command SubmitCommand();
 Command TaskCommand();
 Command ValidateCommand();
+Command WhoAmICommand();
 
 // Subcommands that have files of their own.
 Command PlanListCommand();
 Command PlanStatusCommand();
+std::vector<Command> ProtocolVersionCommands();
 Command QueueRunCommand();
 Command QueueValidateCommand();
 Command TaskReportCommand();

@@ -4,7 +4,9 @@
 #include "cli/checkout/repository.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/open_project.h"
+#include "cli/local/stack.h"
 #include "cli/shell/terminal.h"
+#include "cli/templates/survey.h"
 #include "cli/templates/templates.h"
 #include "common/base/text.h"
 #include "common/protocol/load.h"
@@ -45,17 +47,6 @@ absl::StatusOr<Path> ChooseRoot(bool force) {
       *existing == folder ? "overwrites it" : "makes a separate project in this folder"));
 }
 
-absl::StatusOr<ProjectFacts> Survey(const Path& root, const Args& args) {
-  const UserRepository repository(root);
-  ProjectFacts facts{.test_command = args.Text("--test-command")};
-  ABSL_ASSIGN_OR_RETURN(facts.prefix, repository.Run({"rev-parse", "--show-prefix"}));
-  ABSL_ASSIGN_OR_RETURN(
-      const std::string files,
-      repository.Run({"ls-files", "-z", "--cached", "--others", "--exclude-standard"}));
-  facts.files = absl::StrSplit(files, '\0', absl::SkipEmpty());
-  return facts;
-}
-
 absl::StatusOr<std::string> ChooseMode(const v1::Protocol& protocol, const Args& args, bool ask) {
   std::string mode = args.Text("--mode", protocol.initial_mode());
   if (ask && !args.Has("--mode") && protocol.modes_size() > 1) {
@@ -65,6 +56,16 @@ absl::StatusOr<std::string> ChooseMode(const v1::Protocol& protocol, const Args&
   }
   ABSL_RETURN_IF_ERROR(ResolveRules(protocol, mode, "").status());
   return mode;
+}
+
+absl::Status EnterMode(const Project& project, const std::string& mode) {
+  ABSL_ASSIGN_OR_RETURN(
+      const GovernedProject open,
+      GovernedProject::Open(project, ProtocolFile::Load(project.protocol_path())));
+  v1::ChangeModeRequest request;
+  request.set_project_id(project.id);
+  request.set_mode(mode);
+  return open.client.Call(&ProjectStub::ChangeMode, request).status();
 }
 
 Outcome Init(const Args& args) {
@@ -82,7 +83,7 @@ Outcome Init(const Args& args) {
   if (ask && !args.Has("--template")) {
     ABSL_ASSIGN_OR_RETURN(name, Pick("template", ListTemplates(), name));
   }
-  ABSL_ASSIGN_OR_RETURN(const ProjectFacts facts, Survey(root, args));
+  ABSL_ASSIGN_OR_RETURN(const ProjectFacts facts, SurveyProject(root, args.Text("--test-command")));
   const FittedTemplate fitted = FitTemplate(name, facts);
   const LoadedProtocol loaded = LoadProtocol(fitted.source);
   if (!loaded.protocol) return InvalidArgument(loaded.findings.Format(name));
@@ -93,12 +94,9 @@ Outcome Init(const Args& args) {
     ABSL_RETURN_IF_ERROR(ReplaceFile(root / ".snodo/.gitignore", kIgnored));
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::At(root));
   ABSL_RETURN_IF_ERROR(ReplaceFile(project.protocol_path(), fitted.source));
-  ABSL_ASSIGN_OR_RETURN(const GovernedProject open,
-                        GovernedProject::Open(project, project.protocol_path()));
-  v1::ChangeModeRequest request;
-  request.set_project_id(project.id);
-  if (mode != loaded.protocol->initial_mode()) request.set_mode(mode);
-  ABSL_RETURN_IF_ERROR(open.client.Call(&ProjectStub::ChangeMode, request).status());
+  ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
+  if (!client.team())
+    ABSL_RETURN_IF_ERROR(EnterMode(project, mode == loaded.protocol->initial_mode() ? "" : mode));
 
   return args.Show(
       {{"project_root", root.native()},
@@ -106,12 +104,15 @@ Outcome Init(const Args& args) {
        {"template", name},
        {"mode", mode},
        {"test_command", TextOrNull(fitted.test_command)}},
-      absl::StrCat("Wrote ", project.protocol_path().native(), " from the `", name,
-                   "` template. Read it, and commit it.\n", "Mode: ", mode, "\nTests: ",
-                   fitted.test_command.empty() ? "none found; set `test_command` in the protocol"
-                                               : fitted.test_command,
-                   "\nNext: snodo run \"describe a task\"   (with --mock, a dry run that needs no "
-                   "API key)"));
+      absl::StrCat(
+          "Wrote ", project.protocol_path().native(), " from the `", name,
+          "` template. Read it, and commit it.\n", "Mode: ", mode, "\nTests: ",
+          fitted.test_command.empty() ? "none found; set `test_command` in the protocol"
+                                      : fitted.test_command,
+          client.team()
+              ? "\nNext: snodo protocol apply"
+              : "\nNext: snodo run \"describe a task\"   (with --mock, a dry run that needs no "
+                "API key)"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "cli/plans/authoring.h"
 #include "cli/plans/queues.h"
 #include "cli/plans/running.h"
+#include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
@@ -39,8 +40,7 @@ Outcome AddWaveTo(const Args& args) {
   if (!absl::SimpleAtoi(args.Text("ID"), &id)) return UsageError("a wave's id is a whole number");
   std::optional<std::vector<int>> depends_on;
   if (args.Has("--depends-on")) depends_on.emplace();
-  for (const std::string_view word :
-       absl::StrSplit(args.Text("--depends-on"), absl::ByAnyChar(", "), absl::SkipEmpty())) {
+  for (const std::string& word : SplitList(args.Text("--depends-on"))) {
     if (!absl::SimpleAtoi(word, &depends_on->emplace_back()))
       return UsageError("--depends-on takes wave ids, as in 1,2");
   }

@@ -47,12 +47,15 @@ Outcome Validate(const Args& args) {
 }  // namespace
 
 Command ProtocolCommand() {
-  return {.name = "protocol",
-          .help = "Work with the project's rules",
-          .subcommands = {{"validate",
-                           "Check a protocol, and report every finding",
-                           {{"PATH", kArgument, "By default the project's own"}},
-                           Validate}}};
+  Command protocol{.name = "protocol",
+                   .help = "Work with the project's rules",
+                   .subcommands = ProtocolVersionCommands()};
+  protocol.subcommands.insert(protocol.subcommands.begin(),
+                              Command{"validate",
+                                      "Check a protocol, and report every finding",
+                                      {{"PATH", kArgument, "By default the project's own"}},
+                                      Validate});
+  return protocol;
 }
 
 }  // namespace snodo

@@ -7,6 +7,7 @@
 #include "cli/flow/follow.h"
 #include "cli/plans/queues.h"
 #include "cli/plans/running.h"
+#include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/base/cancellation.h"
 #include "common/protocol/rules.h"
@@ -102,8 +103,7 @@ absl::StatusOr<std::vector<std::string>> ChooseQueues(const Project& project, co
     for (const Queue& queue : queues.all) names.push_back(queue.name);
     return names;
   }
-  for (const std::string_view name :
-       absl::StrSplit(args.Text("QUEUES", kDefaultQueue), absl::ByAnyChar(", "), absl::SkipEmpty()))
+  for (const std::string& name : SplitList(args.Text("QUEUES", kDefaultQueue)))
     ABSL_RETURN_IF_ERROR(queues.Find(names.emplace_back(name)).status());
   return names;
 }

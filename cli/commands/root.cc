@@ -62,7 +62,13 @@ const Command& RootCommand() {
           AuditCommand(),
           ConfigCommand(),
           CacheCommand(),
+          DoctorCommand(),
           DownCommand(),
+          LoginCommand(),
+          LogoutCommand(),
+          WhoAmICommand(),
+          ContextCommand(),
+          AdminCommand(),
           {.name = kSupervisorCommand, .run = RunSupervisor},
           {.name = "complete-line", .options = {{"LINE", kRequired}}, .run = Complete}}};
   return kRoot;

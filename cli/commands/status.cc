@@ -11,6 +11,8 @@ Outcome Status(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const auto server, open.client.Call(&ProjectStub::GetServerStatus,
                                                             v1::GetServerStatusRequest()));
+  if (args.Has("--metrics") && server.metrics().empty())
+    return absl::PermissionDeniedError("metrics are for the server's administrators");
   if (args.Has("--metrics")) return args.Show({{"metrics", server.metrics()}}, server.metrics());
 
   Json last_run;

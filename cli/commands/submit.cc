@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
+#include "common/config/code_hosts.h"
 #include "common/protocol/rules.h"
 #include "common/task/task.h"
 
@@ -17,14 +18,13 @@ Outcome Submit(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Head target,
                         ChooseTarget(repository, ref, args.Text("--into")));
 
-  ABSL_ASSIGN_OR_RETURN(ProtocolFile file, ProtocolOf(project, target));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open,
-                        GovernedProject::Open(project, std::move(file)));
+                        GovernedProject::Open(project, ProtocolOf(project, target)));
   ABSL_ASSIGN_OR_RETURN(const v1::Rules rules,
                         ResolveRules(open.file.protocol, args.Text("--mode", open.state.mode()),
                                      args.Text("--module")));
   UserRepository::Head fork = target;
-  if (NeedsRemote(rules.execution().delivery()))
+  if (UsesRemote(rules.execution().delivery(), open.client.team()))
     fork = OnRemote(repository, rules.execution().delivery_remote(), target);
   ABSL_ASSIGN_OR_RETURN(const Submission submission,
                         ReadSubmission(repository, ref, fork.commit.empty() ? target : fork));

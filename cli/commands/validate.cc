@@ -6,6 +6,7 @@
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
 #include "cli/flow/sarif.h"
+#include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/base/cancellation.h"
 #include "common/base/text.h"
@@ -45,9 +46,7 @@ absl::StatusOr<v1::Inquiry> ReadInquiry(const Args& args) {
   if (args.Has("--head") && !args.Has("--base")) return UsageError("--head needs --base REF");
   if (!names_change && inquiry.phase() == v1::PHASE_PRE_EXECUTE && !args.Has("SPEC"))
     return UsageError("give a spec to judge, or a change with --base REF");
-  for (const std::string_view id :
-       absl::StrSplit(args.Text("--validator"), absl::ByAnyChar(", "), absl::SkipEmpty()))
-    inquiry.add_validator_ids(id);
+  for (const std::string& id : SplitList(args.Text("--validator"))) inquiry.add_validator_ids(id);
   return inquiry;
 }
 
@@ -134,16 +133,20 @@ Outcome Validate(const Args& args) {
   if (judges_change || !args.Has("SPEC")) {
     ABSL_ASSIGN_OR_RETURN(submission, ReadSubmission(repository, range.head, base));
   }
-  ABSL_ASSIGN_OR_RETURN(ProtocolFile file, ChooseProtocol(project, base, args));
+
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open,
-                        GovernedProject::Open(project, std::move(file)));
+                        GovernedProject::Open(project, ChooseProtocol(project, base, args)));
+  if (open.client.team() && args.Has("--protocol"))
+    return UsageError(
+        "a team server uses the protocol that was applied to it, so leave out --protocol");
   ABSL_ASSIGN_OR_RETURN(v1::Rules rules, ResolveRules(open.file.protocol,
                                                       args.Text("--mode", open.state.mode()), ""));
   // The others need no key.
   google::protobuf::erase_if(*rules.mutable_validators(), [&](const v1::Validator& validator) {
     return !IsAsked(request.inquiry(), validator);
   });
-  rules.mutable_execution()->clear_delivery();
+  // Its base is the commit that was named, and no remote's tip.
+  rules.mutable_execution()->set_delivery(v1::DELIVERY_LOCAL_MERGE);
   RunRequest run{.rules = rules, .judges_only = true};
   run.options.set_model(args.Text("--model"));
   ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run, base));

@@ -37,6 +37,9 @@ class CancelOnInterrupt {
 absl::Status AnswerOffer(const Client& client, const v1::Task& task) {
   if (task.state() != v1::TASK_STATE_DELIVERING || DestinationOf(task) != Destination::kCheckout)
     return absl::OkStatus();
+  // On a team server someone else may have named the path.
+  if (client.team() && UserRepository(".").TopLevel().value_or("") != task.checkout().path())
+    return absl::OkStatus();
   ABSL_ASSIGN_OR_RETURN(const v1::ReportDeliveryRequest report, TakeOffer(client, task));
   const absl::Status reported = client.Call(&TaskStub::ReportDelivery, report).status();
   // The offer has lapsed, or another command has answered it. The task says what comes next.

@@ -4,6 +4,7 @@
 #include "cli/checkout/transfer.h"
 #include "cli/local/layout.h"
 #include "cli/shell/terminal.h"
+#include "common/config/code_hosts.h"
 #include "common/config/toolchains.h"
 #include "common/task/task.h"
 
@@ -43,16 +44,25 @@ absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunR
   if (!open.file.warnings.empty()) PrintError(open.file.warnings);
   const UserRepository repository(open.project.root);
   v1::Launch launch;
-  ABSL_RETURN_IF_ERROR(ChooseSettings(run, head.checkout.path(), *launch.mutable_settings(),
-                                      *launch.mutable_credentials()));
-  if (NeedsRemote(run.rules.execution().delivery()) &&
-      launch.settings().coder_kind() != v1::CODER_KIND_MOCK) {
-    const std::string& name = run.rules.execution().delivery_remote();
-    head = OnRemote(repository, name, std::move(head));
+  const bool team = open.client.team();
+  if (team) {
+    *launch.mutable_settings()->mutable_options() = run.options;
+  } else {
+    ABSL_RETURN_IF_ERROR(ChooseSettings(run, head.checkout.path(), *launch.mutable_settings(),
+                                        *launch.mutable_credentials()));
+  }
+  const bool mock =
+      (run.options.coder().empty() ? run.rules.mode().coder() : run.options.coder()) == "mock" &&
+      !run.judges_only;
+  const bool remote = UsesRemote(run.rules.execution().delivery(), team) && !mock;
+  const std::string& name = run.rules.execution().delivery_remote();
+  if (remote) head = OnRemote(repository, name, std::move(head));
+  if (remote && !team) {
     ABSL_ASSIGN_OR_RETURN(*head.checkout.mutable_remote(),
                           ReachRemote(open, name, *launch.mutable_credentials()->mutable_remote()));
   }
-  if (!head.commit.empty()) {
+  // A team server fetches from the remote faster than we could upload.
+  if (!head.commit.empty() && !(remote && team)) {
     ABSL_RETURN_IF_ERROR(UploadCommit(open.client, open.project.id, repository, head.commit, [] {
       PrintError("Sending the repository to the controller (once)");
     }));
@@ -78,16 +88,11 @@ absl::StatusOr<v1::Remote> ReachRemote(const ConnectedProject& open, const std::
 
 absl::Status AddRemoteAccess(const ConnectedProject& open, const v1::Task& task,
                              v1::Credentials& credentials) {
-  if (!task.checkout().has_remote()) return absl::OkStatus();
+  if (!task.checkout().has_remote() || open.client.team()) return absl::OkStatus();
   const v1::Remote& wanted = task.checkout().remote();
   ABSL_ASSIGN_OR_RETURN(const v1::Remote remote,
                         ReachRemote(open, wanted.name(), *credentials.mutable_remote()));
-  if (remote.url() == wanted.url() &&
-      (wanted.api_url().empty() || remote.api_url() == wanted.api_url()))
-    return absl::OkStatus();
-  return FailedPrecondition("the task is for ", wanted.url(), ", and the remote `", wanted.name(),
-                            "` or its code host has changed; redo it with `snodo run --retry ",
-                            task.id(), " --fresh-start`");
+  return CheckSameRemote(remote, wanted, task.id());
 }
 
 absl::StatusOr<v1::GetChangeRequestResponse> ReadChangeRequest(const ConnectedProject& open,
@@ -95,8 +100,10 @@ absl::StatusOr<v1::GetChangeRequestResponse> ReadChangeRequest(const ConnectedPr
                                                                int number, bool in_full) {
   v1::GetChangeRequestRequest request;
   request.set_project_id(open.project.id);
-  ABSL_ASSIGN_OR_RETURN(*request.mutable_remote(),
-                        ReachRemote(open, remote, *request.mutable_access()));
+  if (!open.client.team()) {
+    ABSL_ASSIGN_OR_RETURN(*request.mutable_remote(),
+                          ReachRemote(open, remote, *request.mutable_access()));
+  }
   request.set_number(number);
   request.set_in_full(in_full);
   return open.client.Call(&TaskStub::GetChangeRequest, request);

@@ -1,8 +1,10 @@
 #include "cli/flow/open_project.h"
 
 #include "cli/local/stack.h"
+#include "cli/shell/command.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
+#include "common/protocol/load.h"
 
 namespace snodo {
 
@@ -31,25 +33,38 @@ absl::StatusOr<v1::Task> ConnectedProject::GetTask(const std::string& task_or_jo
 
 absl::StatusOr<GovernedProject> GovernedProject::Open(const std::string& protocol_path) {
   ABSL_ASSIGN_OR_RETURN(Project project, Project::Find());
-  const Path path = protocol_path.empty() ? project.protocol_path() : Path(protocol_path);
-  return Open(std::move(project), path);
+  absl::StatusOr<ProtocolFile> file =
+      ProtocolFile::Load(protocol_path.empty() ? project.protocol_path() : Path(protocol_path));
+  ABSL_ASSIGN_OR_RETURN(GovernedProject open, Open(std::move(project), std::move(file)));
+  if (open.client.team() && !protocol_path.empty())
+    return UsageError(
+        "a team server uses the protocol that was applied to it, so leave out --protocol");
+  return open;
 }
 
-absl::StatusOr<GovernedProject> GovernedProject::Open(Project project, const Path& protocol_path) {
-  ABSL_ASSIGN_OR_RETURN(ProtocolFile file, ProtocolFile::Load(protocol_path));
-  return Open(std::move(project), std::move(file));
-}
-
-absl::StatusOr<GovernedProject> GovernedProject::Open(Project project, ProtocolFile file) {
+absl::StatusOr<GovernedProject> GovernedProject::Open(Project project,
+                                                      absl::StatusOr<ProtocolFile> file) {
+  if (!file.ok() && !ChooseServer().value_or(std::nullopt)) return file.status();
   ABSL_ASSIGN_OR_RETURN(Client client, Connect());
   v1::OpenProjectRequest request;
   request.set_project_id(project.id);
-  request.set_display_name(ToUtf8(project.root.filename().native()));
-  request.set_protocol_source(file.source);
-  ABSL_ASSIGN_OR_RETURN(v1::OpenProjectResponse state,
-                        client.Call(&ProjectStub::OpenProject, request));
+  if (!client.team()) {
+    ABSL_RETURN_IF_ERROR(file.status());
+    request.set_display_name(ToUtf8(project.root.filename().native()));
+    request.set_protocol_source(file->source);
+  }
+  absl::StatusOr<v1::OpenProjectResponse> state = client.Call(&ProjectStub::OpenProject, request);
+  if (!state.ok()) return client.team() ? Annotate(state.status(), project.id) : state.status();
+  if (client.team()) {
+    const bool differs = file.ok() && ProtocolHash(file->protocol) != state->protocol_hash();
+    file = ProtocolFile::Parse(state->protocol_source(), "the server's protocol");
+    ABSL_RETURN_IF_ERROR(file.status());
+    file->warnings = differs ? "Warning: the server's protocol applies, and this checkout's "
+                               "differs; `snodo protocol diff` shows how"
+                             : "";
+  }
   return GovernedProject{
-      {std::move(project), std::move(client)}, std::move(file), std::move(state)};
+      {std::move(project), std::move(client)}, *std::move(file), *std::move(state)};
 }
 
 }  // namespace snodo

@@ -26,10 +26,11 @@ struct ConnectedProject {
 };
 
 struct GovernedProject : ConnectedProject {
-  // Loads the protocol at `protocol_path`, or the project's own, and has the controller adopt it.
+  // Loads the protocol at `protocol_path`, or the project's own, and has the controller adopt it. A
+  // team server's own protocol takes the file's place, so there the file need not be usable.
   static absl::StatusOr<GovernedProject> Open(const std::string& protocol_path = "");
-  static absl::StatusOr<GovernedProject> Open(Project project, const Path& protocol_path);
-  static absl::StatusOr<GovernedProject> Open(Project project, ProtocolFile file);
+
+  static absl::StatusOr<GovernedProject> Open(Project project, absl::StatusOr<ProtocolFile> file);
 
   ProtocolFile file;
   v1::OpenProjectResponse state;

@@ -132,4 +132,11 @@ bool IsFull(const Args& args, size_t shown) {
   return limit > 0 && shown >= limit;
 }
 
+Json GrantJson(const v1::Grant& grant) {
+  return {{"project_id", grant.project_id()},
+          {"principal", grant.principal()},
+          {"access", TextOrNull(Word(grant.access()))},
+          {"roles", JsonArray(grant.roles())}};
+}
+
 }  // namespace snodo

@@ -17,6 +17,7 @@ const v1::Job& FindJob(const v1::Task& task, std::string_view id);
 // So far, if it is still running.
 absl::Duration Elapsed(const v1::Job& job);
 Json JobJson(const v1::Job& job);
+Json GrantJson(const v1::Grant& grant);
 
 // Model use, summed over jobs. Snodo holds no prices, so the cost of any call is unknown, never 0.
 class UsageTotals {

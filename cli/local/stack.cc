@@ -108,6 +108,8 @@ void WarnIfSandboxIsBroken(const Client& client) {
 
 absl::Status GiveUpAfter(absl::Duration patience, const absl::Status& error, absl::Duration waited,
                          const std::string& remedy) {
+  static std::atomic<bool> told = false;
+  if (waited > absl::Seconds(3) && !told.exchange(true)) PrintError("Waiting for the controller");
   if (waited < patience) return absl::OkStatus();
   return absl::UnavailableError(
       absl::StrCat("the controller does not answer (", error.message(), "); ", remedy));
@@ -115,12 +117,25 @@ absl::Status GiveUpAfter(absl::Duration patience, const absl::Status& error, abs
 
 }  // namespace
 
+absl::StatusOr<Client> ConnectTo(const ServerContext& server) {
+  return Client::Create(
+      server.Address(), [url = server.url](const absl::Status& error, absl::Duration waited) {
+        if (absl::IsResourceExhausted(error))
+          return waited < kOutageTolerated ? absl::OkStatus() : error;
+        if (absl::StrContainsIgnoreCase(error.message(), "verif")) {
+          return FailedPrecondition(
+              "the certificate of ", url, " is not trusted, or is for another name (",
+              FirstLine(error.message(), 400),
+              "); give it to `snodo login` with --ca-file, or set SNODO_CA_FILE");
+        }
+        return GiveUpAfter(kOutageTolerated, error, waited,
+                           "check " + url + ", which SNODO_SERVER or `snodo context` names");
+      });
+}
+
 absl::StatusOr<Client> Connect() {
-  if (const std::string server = GetEnv("SNODO_SERVER"); !server.empty()) {
-    return Client::Create({server}, [](const absl::Status& error, absl::Duration waited) {
-      return GiveUpAfter(kOutageTolerated / 3, error, waited, "check SNODO_SERVER");
-    });
-  }
+  ABSL_ASSIGN_OR_RETURN(const std::optional<ServerContext> server, ChooseServer());
+  if (server) return ConnectTo(*server);
   const StackLayout layout(SnodoHome());
   ABSL_ASSIGN_OR_RETURN(const bool fresh, EnsureRunning(layout));
   ABSL_ASSIGN_OR_RETURN(

@@ -1,9 +1,13 @@
-// Reaches the controller: the one that SNODO_SERVER names, or else the private local stack.
+// Reaches the controller: the one that the environment or the current context names, or else the
+// private local stack.
 #pragma once
 
+#include "cli/local/contexts.h"
 #include "common/client/client.h"
 
 namespace snodo {
+
+absl::StatusOr<Client> ConnectTo(const ServerContext& server);
 
 // Starts the local stack if it is needed and not running, now or during any later call.
 absl::StatusOr<Client> Connect();

@@ -4,6 +4,7 @@
 
 #include "common/base/limits.h"
 #include "common/client/route.h"
+#include "common/client/tokens.h"
 
 namespace snodo {
 
@@ -27,14 +28,17 @@ absl::StatusOr<Client> Client::Create(const ServerAddress& server, OnUnavailable
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Errors travel as metadata, and may list many findings.
   arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, limits::kMiB);
-  return Client(grpc::CreateCustomChannel(route.target, route.credentials, arguments),
+  Client client(grpc::CreateCustomChannel(route.target, route.credentials, arguments),
                 std::move(on_unavailable));
+  client.team_ = !server.url.starts_with("unix:");
+  return client;
 }
 
 Client::Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable)
     : stubs_(v1::CodeService::NewStub(channel), v1::ProjectService::NewStub(channel),
              v1::TaskService::NewStub(channel), v1::WorkerService::NewStub(channel),
-             v1::PlanService::NewStub(channel)),
+             v1::PlanService::NewStub(channel), v1::AdminService::NewStub(channel),
+             v1::LoginService::NewStub(channel)),
       on_unavailable_(std::move(on_unavailable)) {}
 
 absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {
@@ -42,7 +46,9 @@ absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {
   while (true) {
     const absl::Time started = absl::Now();
     absl::Status status = attempt();
-    if (!absl::IsUnavailable(status)) return status;
+    const bool throttled =
+        absl::IsResourceExhausted(status) && status.message().starts_with(kSlowDown);
+    if (!absl::IsUnavailable(status) && !throttled) return status;
     // A stream that ran for a while before it broke begins a new outage.
     if (!since || absl::Now() - started > absl::Seconds(10)) since = absl::Now();
     const absl::Duration waited = absl::Now() - *since;

@@ -1,5 +1,5 @@
 // A connection to a controller. Every call is safe to repeat, so calls are retried while the
-// controller is unavailable.
+// controller is unavailable, or asks the caller to slow down.
 //
 //   v1::GetTaskRequest request;
 //   ABSL_ASSIGN_OR_RETURN(auto response, client.Call(&TaskStub::GetTask, request));
@@ -15,6 +15,7 @@
 
 #include "common/base/file.h"
 #include "common/base/status.h"
+#include "snodo/v1/admin_service.grpc.pb.h"
 #include "snodo/v1/code_service.grpc.pb.h"
 #include "snodo/v1/plan_service.grpc.pb.h"
 #include "snodo/v1/project_service.grpc.pb.h"
@@ -23,6 +24,8 @@
 
 namespace snodo {
 
+using AdminStub = v1::AdminService::Stub;
+using LoginStub = v1::LoginService::Stub;
 using CodeStub = v1::CodeService::Stub;
 using ProjectStub = v1::ProjectService::Stub;
 using PlanStub = v1::PlanService::Stub;
@@ -55,6 +58,9 @@ class Client {
   Stub& stub() const {
     return *std::get<std::unique_ptr<Stub>>(stubs_);
   }
+
+  // Whether the controller is a team's, which holds the protocols, keys and remotes itself.
+  bool team() const { return team_; }
 
   absl::Status Retry(const std::function<absl::Status()>& attempt) const;
 
@@ -108,9 +114,11 @@ class Client {
   Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable);
 
   std::tuple<std::unique_ptr<CodeStub>, std::unique_ptr<ProjectStub>, std::unique_ptr<TaskStub>,
-             std::unique_ptr<WorkerStub>, std::unique_ptr<PlanStub>>
+             std::unique_ptr<WorkerStub>, std::unique_ptr<PlanStub>, std::unique_ptr<AdminStub>,
+             std::unique_ptr<LoginStub>>
       stubs_;
   OnUnavailable on_unavailable_;
+  bool team_ = false;
 };
 
 }  // namespace snodo

@@ -102,4 +102,17 @@ absl::StatusOr<v1::Remote> DescribeRemote(const Config& config, const std::strin
   return remote;
 }
 
+absl::Status CheckSameRemote(const v1::Remote& now, const v1::Remote& wanted,
+                             const std::string& task_id) {
+  if (now.url() == wanted.url() && (wanted.api_url().empty() || now.api_url() == wanted.api_url()))
+    return absl::OkStatus();
+  return FailedPrecondition("the task is for ", wanted.url(), ", and the remote `", wanted.name(),
+                            "` or its code host has changed; redo it with `snodo run --retry ",
+                            task_id, " --fresh-start`");
+}
+
+bool UsesRemote(v1::Delivery delivery, bool team) {
+  return delivery > v1::DELIVERY_LOCAL_MERGE || (team && delivery != v1::DELIVERY_LOCAL_MERGE);
+}
+
 }  // namespace snodo

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/config/config.h"
+#include "snodo/v1/protocol.pb.h"
 #include "snodo/v1/settings.pb.h"
 
 namespace snodo {
@@ -19,5 +20,13 @@ absl::StatusOr<v1::Remote> DescribeRemote(const Config& config, const std::strin
 
 // The block of `code_hosts` that covers `url`; empty if none does.
 std::string CodeHostOf(const Config& config, std::string_view url);
+
+// Refuses to use what reaches `now` for a task that is for another remote or code host.
+absl::Status CheckSameRemote(const v1::Remote& now, const v1::Remote& wanted,
+                             const std::string& task_id);
+
+// Whether work under this delivery starts from a remote's tip. On a team server that includes work
+// which waits on its own branch, since it will land there.
+bool UsesRemote(v1::Delivery delivery, bool team);
 
 }  // namespace snodo

@@ -19,7 +19,7 @@
 namespace snodo {
 namespace {
 
-enum Type { kText, kSecret, kInt, kNumber, kBool, kList };
+enum Type { kText, kSecret, kSecretLines, kInt, kNumber, kBool, kList };
 
 struct Setting {
   // `*` stands for the name of a provider or a code host.
@@ -74,6 +74,12 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"code_hosts.*.api_url"},
     {"code_hosts.*.token", kSecret},
     {"code_hosts.*.token_env"},
+    {"code_hosts.*.ssh_key", kSecretLines},
+    {"code_hosts.*.known_hosts"},
+    {"server.allowed_models", kList},
+    {"oidc.issuer"},
+    {"oidc.client_id"},
+    {"oidc.client_secret", kSecret},
     {"sandbox.image", kText, "snodo-worker:latest"},
     {"sandbox.mounts", kList},
     {"sandbox.pass_env", kList},
@@ -116,6 +122,7 @@ absl::StatusOr<Setting> FindSetting(std::string_view key) {
 void CheckValue(MapReader& map, std::string_view name, const Setting& setting) {
   switch (setting.type) {
     case kText:
+    case kSecretLines:
       map.Text(name);
       break;
     case kSecret:
@@ -169,8 +176,8 @@ std::string ToYaml(const Setting& setting, std::string_view typed) {
   typed = absl::StripAsciiWhitespace(typed);
   if (setting.type != kList) {
     const auto plain = [](char c) { return absl::ascii_isalnum(c) || c == '.'; };
-    const bool bare = setting.type != kText && setting.type != kSecret && !typed.empty() &&
-                      std::ranges::all_of(typed, plain);
+    const bool bare =
+        setting.type > kSecretLines && !typed.empty() && std::ranges::all_of(typed, plain);
     return bare ? std::string(typed) : YamlString(typed);
   }
   if (typed.starts_with('[')) return std::string(typed);
@@ -224,8 +231,8 @@ absl::StatusOr<Config> Config::Parse(std::string_view source, const Path& path) 
   return config;
 }
 
-absl::Status Config::Change(const Path& path, std::string_view key,
-                            const std::optional<std::string>& value) {
+absl::StatusOr<std::string> Config::Edit(std::string_view source, std::string_view key,
+                                         const std::optional<std::string>& value) {
   ABSL_ASSIGN_OR_RETURN(const Setting setting, FindSetting(key));
   std::optional<std::string> yaml;
   if (value) {
@@ -236,10 +243,16 @@ absl::Status Config::Change(const Path& path, std::string_view key,
       return InvalidArgument(status.message().substr(status.message().find(kMark) + kMark.size()));
     }
   }
+  return EditYaml(source, SplitKey(key), yaml);
+}
+
+absl::Status Config::Change(const Path& path, std::string_view key,
+                            const std::optional<std::string>& value) {
+  ABSL_RETURN_IF_ERROR(Edit("", key, value).status());
   ABSL_RETURN_IF_ERROR(MakeFolders(path.parent_path(), 0700));
   ABSL_ASSIGN_OR_RETURN(const Fd lock, LockFile(path.parent_path(), /*wait=*/true));
   ABSL_ASSIGN_OR_RETURN(const std::string source, ReadSource(path));
-  const absl::StatusOr<std::string> edited = EditYaml(source, SplitKey(key), yaml);
+  const absl::StatusOr<std::string> edited = Edit(source, key, value);
   return edited.ok() ? ReplaceFile(path, *edited, 0600) : Annotate(edited.status(), path.native());
 }
 
@@ -310,8 +323,10 @@ absl::StatusOr<Json> Config::Show(std::string_view key) const {
   if (setting.type == kInt) return Json(Int(key));
   if (setting.type == kNumber) return Json(Number(key).value_or(0));
   if (setting.type == kBool) return Json(ParseYamlBool(text).value_or(false));
-  return Json(setting.type == kText ? text
-                                    : absl::StrCat("****", text.size() >= 20 ? Tail(text, 4) : ""));
+  return Json(setting.type == kText
+                  ? text
+                  : absl::StrCat(
+                        "****", setting.type == kSecret && text.size() >= 20 ? Tail(text, 4) : ""));
 }
 
 }  // namespace snodo

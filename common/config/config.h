@@ -27,6 +27,10 @@ class Config {
   static absl::Status Change(const Path& path, std::string_view key,
                              const std::optional<std::string>& value);
 
+  // The same for the text of a file.
+  static absl::StatusOr<std::string> Edit(std::string_view source, std::string_view key,
+                                          const std::optional<std::string>& value);
+
   // Empty if it has no value and no default.
   std::string Text(std::string_view key) const;
   int Int(std::string_view key) const;

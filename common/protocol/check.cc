@@ -7,6 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/protocol/paths.h"
+#include "common/protocol/roles.h"
 #include "common/protocol/rules.h"
 
 namespace snodo {
@@ -59,15 +60,12 @@ class Checker {
   }
 
   void CheckTools() {
-    static const std::vector<std::string> kLogicalTools = {
-        "read",     "edit",    "review", "write", "decide", "dispatch", "test",
-        "validate", "approve", "commit", "merge", "pr",     "queue",    "plan"};
     const std::set<std::string> exclusive(protocol_.exclusive_tools().begin(),
                                           protocol_.exclusive_tools().end());
     std::map<std::string, const v1::Mode*> holders;
     for (const v1::Mode& mode : protocol_.modes()) {
       for (const std::string& tool : mode.tools()) {
-        if (!Contains(kLogicalTools, tool)) {
+        if (!IsLogicalTool(tool)) {
           Warn("tools", &tool, "mode `", mode.id(), "` lists the unknown tool `", tool,
                "`, which grants nothing");
         }

@@ -108,6 +108,10 @@ Json QuestionJson(const v1::PendingDecision& question) {
             {"proposed_model", question.proposed_model()},
             {"proposal_reason", TextOrNull(question.proposal_reason())}};
   }
+  if (question.approvals_wanted() > 0)
+    return {{"type", "approve"},
+            {"commit", question.commit()},
+            {"approvals_wanted", question.approvals_wanted()}};
   return {{"type", "adjudicate"},
           {"validator_id", question.validator_id()},
           {"finding", question.finding()},

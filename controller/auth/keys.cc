@@ -79,7 +79,7 @@ Keys::~Keys() = default;
 
 absl::StatusOr<std::unique_ptr<Keys>> Keys::Load(const Path& folder,
                                                  std::string_view token_secret) {
-  ABSL_RETURN_IF_ERROR(MakeFolders(folder, 0700));
+  if (!IsFolder(folder)) ABSL_RETURN_IF_ERROR(MakeFolders(folder, 0700));
   const auto random_key = [] { return RandomBytes(32); };
   ABSL_ASSIGN_OR_RETURN(std::string sealing, ReadOrCreateFile(folder / "sealing.key", random_key));
   ABSL_ASSIGN_OR_RETURN(const std::string tokens,

@@ -1,16 +1,33 @@
 #include "controller/core/launch.h"
 
+#include "common/base/text.h"
+#include "common/client/tokens.h"
+#include "common/config/code_hosts.h"
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
 #include "controller/code/inspect.h"
+#include "controller/core/team_run.h"
 #include "controller/landing/code_host.h"
 #include "controller/landing/remote.h"
+#include "controller/store/task_queries.h"
 
 namespace snodo {
 namespace {
 
 constexpr size_t kMaxRequestIdBytes = 64;
+constexpr size_t kMaxProjectIdBytes = 500;
+
+absl::Status CheckAuthor(const v1::Author& author) {
+  for (const std::string& part : {author.name(), author.email()}) {
+    if (std::ranges::none_of(
+            part, [](char c) { return absl::ascii_isalnum(c) || !absl::ascii_isascii(c); }) ||
+        part.find_first_of(std::string_view("<>\n\0", 4)) != std::string::npos) {
+      return InvalidArgument("the commit needs an author; set git's user.name and user.email");
+    }
+  }
+  return absl::OkStatus();
+}
 
 // So that no work is paid for that could not be delivered.
 absl::Status CheckDeliverable(const Backend& backend, v1::Delivery delivery,
@@ -21,32 +38,69 @@ absl::Status CheckDeliverable(const Backend& backend, v1::Delivery delivery,
                            "` needs a remote, and the run names none");
   if (delivery != v1::DELIVERY_CHANGE_REQUEST) return absl::OkStatus();
   ABSL_RETURN_IF_ERROR(
-      CodeHost::Create(remote, request.credentials().remote(), backend.stopping).status());
+      CodeHost::Create(remote, request.credentials().remote(), backend.cutting_off).status());
   if (!request.credentials().remote().token().empty()) return absl::OkStatus();
   return FailedPrecondition("opening a request at ", remote.api_url(),
                             " needs a token; set `code_hosts.NAME.token`, or GITHUB_TOKEN for "
                             "github.com and GITLAB_TOKEN for gitlab.com");
 }
 
+// Replaces all that the caller sent, but for its choices of mode, branch and model.
+absl::Status TakeFromServer(Backend& backend, const Caller& caller, const std::string& project_id,
+                            const LaunchPurpose& purpose, v1::Rules rules, v1::Launch& request) {
+  ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
+                        backend.protocols.FindCurrent(project_id));
+  if (request.protocol_hash() != current.project.protocol_hash)
+    return absl::AbortedError("the project's protocol has changed; run the command again");
+  ABSL_RETURN_IF_ERROR(CheckMode(caller, project_id, *current.protocol, request.mode()));
+  ABSL_ASSIGN_OR_RETURN(const int busy, CountBusyTasks(*backend.database, caller.name()));
+  if (busy >= backend.gate.limits().tasks_at_work)
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "you have ", busy, " tasks at work, which is the limit; wait for some to end"));
+  for (const std::string& module : purpose.other_modules) {
+    ABSL_ASSIGN_OR_RETURN(const v1::Rules other,
+                          ResolveRules(*current.protocol, request.mode(), module));
+    rules.mutable_validators()->MergeFrom(other.validators());
+  }
+  ABSL_ASSIGN_OR_RETURN(const Config config, backend.team.ReadSettings());
+  request.clear_credentials();
+  const RunRequest run{rules, request.settings().options(), purpose.model_overrides,
+                       purpose.judges_only};
+  ABSL_ASSIGN_OR_RETURN(*request.mutable_settings(),
+                        TeamSettings(config, run, *request.mutable_credentials()));
+  request.mutable_checkout()->set_subdirectory(current.project.subdirectory);
+  ABSL_ASSIGN_OR_RETURN(*request.mutable_checkout()->mutable_remote(),
+                        TeamRemote(config, current.project, rules.execution().delivery_remote(),
+                                   *request.mutable_credentials()->mutable_remote()));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::StatusOr<v1::Rules> AdmitLaunch(Backend& backend, ProjectCode& code,
+absl::StatusOr<v1::Rules> AdmitLaunch(Backend& backend, const Caller& caller, ProjectCode& code,
                                       const std::string& project_id, const LaunchPurpose& purpose,
                                       v1::Launch& request) {
   ABSL_ASSIGN_OR_RETURN(const Protocols::Shared protocol,
                         backend.protocols.Find(project_id, request.protocol_hash()));
   ABSL_ASSIGN_OR_RETURN(v1::Rules rules, ResolveHandoffRules(*protocol, request.mode(),
                                                              purpose.module, purpose.from_mode));
+  if (caller.team)
+    ABSL_RETURN_IF_ERROR(TakeFromServer(backend, caller, project_id, purpose, rules, request));
+  const bool delivers = !purpose.stays && request.settings().coder_kind() != v1::CODER_KIND_MOCK;
+  if (delivers && !caller.team && rules.execution().approvals() > 0)
+    return FailedPrecondition(
+        "the protocol asks for `execution.approvals`, which one person on a laptop cannot do; use "
+        "a team server, or remove it");
   const v1::Delivery delivery = rules.execution().delivery();
-  if (purpose.stays || !NeedsRemote(delivery) ||
-      request.settings().coder_kind() == v1::CODER_KIND_MOCK) {
+  if (!delivers || !UsesRemote(delivery, caller.team)) {
     request.mutable_checkout()->clear_remote();
     request.mutable_credentials()->clear_remote();
-    return rules;
+    if (!request.tip().empty()) return rules;
+    return FailedPrecondition("the run names no commit to start from; fetch the branch first");
   }
   ABSL_RETURN_IF_ERROR(CheckDeliverable(backend, delivery, request));
   const RemoteRepository remote(code, request.checkout().remote(), request.credentials().remote(),
-                                backend.stopping);
+                                backend.cutting_off);
   ABSL_ASSIGN_OR_RETURN(*request.mutable_tip(),
                         remote.FetchTip(request.checkout().branch(), request.tip()));
   return rules;
@@ -63,20 +117,23 @@ absl::StatusOr<input::Launch> PrepareLaunch(Backend& backend, ProjectCode& code,
   return launch;
 }
 
-absl::Status CheckAuthor(const v1::Author& author) {
-  for (const std::string& part : {author.name(), author.email()}) {
-    if (std::ranges::none_of(
-            part, [](char c) { return absl::ascii_isalnum(c) || !absl::ascii_isascii(c); }) ||
-        part.find_first_of(std::string_view("<>\n\0", 4)) != std::string::npos) {
-      return InvalidArgument("the commit needs an author; set git's user.name and user.email");
-    }
-  }
-  return absl::OkStatus();
+absl::StatusOr<v1::Author> AuthorFor(const Caller& caller, v1::Author author) {
+  if (!caller.principal.email().empty()) author.set_email(caller.principal.email());
+  ABSL_RETURN_IF_ERROR(CheckAuthor(author));
+  return author;
 }
 
 void DropUnusableAuthors(v1::ImportSource& source) {
   google::protobuf::erase_if(*source.mutable_authors(),
                              [](const v1::Author& author) { return !CheckAuthor(author).ok(); });
+}
+
+absl::Status CheckProjectId(const std::string& id) {
+  if (!id.empty() && id.size() <= kMaxProjectIdBytes && PrintablePath(id) == id &&
+      id != kServerProject)
+    return absl::OkStatus();
+  return InvalidArgument("a project id is one line of at most ", kMaxProjectIdBytes,
+                         " bytes; check .snodo/project.json");
 }
 
 absl::Status CheckRequestId(const std::string& id) {

@@ -1,9 +1,12 @@
 #include "controller/core/metrics.h"
 
 #include <prometheus/counter.h>
+#include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
+
+#include "controller/store/upkeep.h"
 
 namespace snodo {
 
@@ -35,8 +38,30 @@ void Metrics::CountTransition(const Transition& transition) {
     families_->events.Add({{"type", event.type}}).Increment();
 }
 
-std::string Metrics::Render() const {
-  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+std::string Metrics::Render(Database& database) const {
+  prometheus::Registry now;
+  const auto gauge = [&](const char* name, const char* help) -> auto& {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(now);
+  };
+  const absl::StatusOr<Census> census = TakeCensus(database);
+  gauge("snodo_database_up", "Whether the database answers").Add({}).Set(census.ok() ? 1 : 0);
+  if (census.ok()) {
+    auto& queued =
+        gauge("snodo_steps_queued", "Steps that wait for a worker, by the labels that they need");
+    for (const auto& [labels, count] : census->queued_steps)
+      queued.Add({{"labels", labels}}).Set(static_cast<double>(count));
+    gauge("snodo_oldest_queued_seconds", "The age of the oldest of those")
+        .Add({})
+        .Set(census->oldest_queued_seconds);
+    for (const auto& [name, help, count] :
+         {std::tuple("snodo_steps_leased", "Steps that workers are running", census->leased_steps),
+          {"snodo_workers", "Workers that are connected", census->workers},
+          {"snodo_lane_tasks", "Tasks that wait to land", census->lane_tasks},
+          {"snodo_pending_decisions", "Tasks that wait for a person", census->pending_decisions}})
+      gauge(name, help).Add({}).Set(static_cast<double>(count));
+  }
+  const prometheus::TextSerializer text;
+  return text.Serialize(families_->registry.Collect()) + text.Serialize(now.Collect());
 }
 
 }  // namespace snodo

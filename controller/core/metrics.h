@@ -7,6 +7,7 @@
 #include <string>
 
 #include "controller/engine/engine.h"
+#include "controller/store/database.h"
 
 namespace snodo {
 
@@ -18,8 +19,8 @@ class Metrics {
 
   void CountCall(const std::string& method, absl::StatusCode code, absl::Duration time);
   void CountTransition(const Transition& transition);
-  // In the text format.
-  std::string Render() const;
+  // In the text format, with gauges of what the database holds now.
+  std::string Render(Database& database) const;
 
  private:
   struct Families;

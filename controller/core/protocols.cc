@@ -1,8 +1,10 @@
 #include "controller/core/protocols.h"
 
 #include "common/base/digest.h"
+#include "common/protocol/compare.h"
 #include "common/protocol/load.h"
 #include "common/protocol/rules.h"
+#include "controller/engine/draft.h"
 
 namespace snodo {
 namespace {
@@ -31,10 +33,29 @@ absl::StatusOr<Protocols::Shared> Protocols::Find(const std::string& project_id,
   return Load(source);
 }
 
-absl::StatusOr<Protocols::Current> Protocols::FindCurrent(const std::string& project_id) {
-  ABSL_ASSIGN_OR_RETURN(const ProjectRecord project, projects_.Read(project_id));
+absl::StatusOr<Protocols::Current> Protocols::FindCurrent(const std::string& project_id,
+                                                          const std::string& principal) {
+  ABSL_ASSIGN_OR_RETURN(const ProjectRecord project, projects_.Read(project_id, principal));
+  if (project.protocol_hash.empty())
+    return FailedPrecondition(
+        "the project has no protocol on this server; one of its administrators applies one with "
+        "`snodo protocol apply`");
   ABSL_ASSIGN_OR_RETURN(const Shared protocol, Find(project_id, project.protocol_hash));
-  return Current{protocol, ModeInEffect(*protocol, project.mode)};
+  return Current{protocol, ModeInEffect(*protocol, project.mode), project};
+}
+
+absl::StatusOr<std::string> Protocols::Adopt(ProjectStore::Adoption adoption) {
+  ABSL_ASSIGN_OR_RETURN(const Shared protocol, Load(adoption.source));
+  adoption.protocol_id = protocol->id();
+  adoption.hash = ProtocolHash(*protocol);
+  if (!adoption.replaces.empty()) {
+    ABSL_ASSIGN_OR_RETURN(const Shared earlier, Find(adoption.project_id, adoption.replaces));
+    for (const ProtocolChange& change : CompareProtocols(*earlier, *protocol)) {
+      if (change.loosens) adoption.loosenings.push_back(Scrub(v1::Task(), change.text));
+    }
+  }
+  ABSL_RETURN_IF_ERROR(projects_.Adopt(adoption));
+  return adoption.hash;
 }
 
 std::string ModeInEffect(const v1::Protocol& protocol, const std::string& stored_mode) {

@@ -27,8 +27,15 @@ class Protocols {
   struct Current {
     Shared protocol;
     std::string mode;
+    ProjectRecord project;
   };
-  absl::StatusOr<Current> FindCurrent(const std::string& project_id);
+  // With a `principal`, the mode is theirs.
+  absl::StatusOr<Current> FindCurrent(const std::string& project_id,
+                                      const std::string& principal = "");
+
+  // Makes `adoption.source` the project's protocol, and records what that loosens. Returns its
+  // hash.
+  absl::StatusOr<std::string> Adopt(ProjectStore::Adoption adoption);
 
  private:
   ProjectStore& projects_;

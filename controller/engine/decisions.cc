@@ -4,10 +4,13 @@
 
 #include "common/base/digest.h"
 #include "common/protocol/policy.h"
+#include "common/protocol/roles.h"
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
+#include "controller/engine/delivery.h"
+#include "controller/engine/duties.h"
 #include "controller/engine/lifecycle.h"
 #include "controller/engine/rounds.h"
 
@@ -43,7 +46,7 @@ void Sign(Draft& draft, const v1::PendingDecision& question, const input::Decide
   Json claims = fields;
   claims.update({{"iat", absl::ToUnixSeconds(draft.context().now)}, {"task_ref", task.id()}});
   if (question.proposed_model().empty()) {
-    claims.update({{"adjudicated_severity", "warn"},
+    claims.update({{"adjudicated_severity", question.approvals_wanted() > 0 ? "pass" : "warn"},
                    {"adjudicated_justification", question.finding()},
                    {"subject", decision.subject()}});
   }
@@ -82,22 +85,28 @@ void Escalate(Draft& draft, std::string_view phase) {
   draft.Halt(v1::HALT_CAUSE_ESCALATED, DescribeFailures(task));
 }
 
-std::optional<v1::Verdict> AuthorizedWarn(Draft& draft, const std::string& validator_id) {
+std::vector<Json> SignedConsents(Draft& draft, const std::string& validator_id) {
+  std::vector<Json> consents;
   for (const v1::Decision& decision : draft.task().decisions()) {
     const std::string subject = Subject(draft.task(), validator_id);
     if (decision.subject() != subject) continue;
-    const Json claims =
+    Json claims =
         draft.context().signer.Read(Signer::Purpose::kDecision, decision.record()).value_or(Json());
-    if (TextMember(claims, "subject") != subject || TextMember(claims, "decision") != "proceed")
-      continue;
-    v1::Verdict verdict;
-    verdict.set_severity(v1::SEVERITY_WARN);
-    verdict.set_justification(TextMember(claims, "adjudicated_justification"));
-    verdict.set_authorized(true);
-    verdict.set_reused(true);
-    return verdict;
+    if (TextMember(claims, "subject") == subject && TextMember(claims, "decision") == "proceed")
+      consents.push_back(std::move(claims));
   }
-  return std::nullopt;
+  return consents;
+}
+
+std::optional<v1::Verdict> AuthorizedWarn(Draft& draft, const std::string& validator_id) {
+  const std::vector<Json> consents = SignedConsents(draft, validator_id);
+  if (consents.empty()) return std::nullopt;
+  v1::Verdict verdict;
+  verdict.set_severity(v1::SEVERITY_WARN);
+  verdict.set_justification(TextMember(consents.front(), "adjudicated_justification"));
+  verdict.set_authorized(true);
+  verdict.set_reused(true);
+  return verdict;
 }
 
 absl::Status Handle(Draft& draft, const input::Propose& input) {
@@ -130,7 +139,7 @@ absl::Status Handle(Draft& draft, const input::Propose& input) {
 
 absl::Status Handle(Draft& draft, const input::Decide& input) {
   v1::Task& task = draft.task();
-  if (draft.context().person.empty())
+  if (draft.context().person.empty() || draft.context().member.value_or(TeamMember{}).is_agent)
     return absl::PermissionDeniedError("only a person can decide");
   if (Word(input.ruling).empty())
     return InvalidArgument("the ruling must be proceed, halt or reject");
@@ -144,6 +153,11 @@ absl::Status Handle(Draft& draft, const input::Decide& input) {
                               ") has no pending decision; only warnings can be authorised");
   }
   const bool proceed = input.ruling == v1::RULING_PROCEED;
+  const bool approves =
+      std::ranges::any_of(task.pending_decisions(), &v1::PendingDecision::approvals_wanted);
+  if (proceed && approves) ABSL_RETURN_IF_ERROR(CheckApprover(draft));
+  if (proceed && IsSeparated(task.rules(), "approve"))
+    ABSL_RETURN_IF_ERROR(CheckIsAnother(draft, "authorise"));
   if (proceed) ABSL_RETURN_IF_ERROR(AdoptSettings(task, input.settings));
   for (const v1::PendingDecision& question : task.pending_decisions()) {
     Sign(draft, question, input);
@@ -155,11 +169,16 @@ absl::Status Handle(Draft& draft, const input::Decide& input) {
 
   if (!proceed) {
     draft.Halt(v1::HALT_CAUSE_ESCALATED,
-               absl::StrCat("rejected by ", draft.context().person, ": ", DescribeFailures(task)));
+               absl::StrCat("rejected by ", draft.context().person, ": ",
+                            approves ? Scrub(task, input.justification) : DescribeFailures(task)));
     return absl::OkStatus();
   }
   draft.OpenJob();
   draft.Say("Authorised by ", draft.context().person);
+  if (approves) {
+    DeliverChange(draft);
+    return absl::OkStatus();
+  }
   for (v1::Verdict& verdict : *draft.round().mutable_verdicts()) {
     if (IsOpenWarn(verdict)) verdict.set_authorized(true);
   }

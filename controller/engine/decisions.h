@@ -10,6 +10,9 @@ namespace snodo {
 // Leaves a question for each open warn of the current round, and brings the task to rest.
 void Escalate(Draft& draft, std::string_view phase);
 
+// The claims of each valid `proceed` for this validator, spec and commit.
+std::vector<Json> SignedConsents(Draft& draft, const std::string& validator_id);
+
 // The warn that a person has already let through for this validator, spec and commit.
 std::optional<v1::Verdict> AuthorizedWarn(Draft& draft, const std::string& validator_id);
 

@@ -2,9 +2,11 @@
 
 #include "common/base/text.h"
 #include "common/protocol/policy.h"
+#include "common/protocol/roles.h"
 #include "common/protocol/words.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
+#include "controller/engine/duties.h"
 #include "controller/engine/hints.h"
 #include "controller/engine/lane.h"
 #include "controller/engine/lifecycle.h"
@@ -100,7 +102,6 @@ absl::Status CheckOffered(const v1::Task& task, const std::string& commit) {
 
 void OnChangePassed(Draft& draft) {
   v1::Task& task = draft.task();
-  draft.attempt().set_outcome(v1::ATTEMPT_OUTCOME_PASSED);
   draft.ClearQuestions();
   if (task.stage() == v1::STAGE_CHANGE) {
     if (task.fix_depth() > 0) draft.Emit("recovery_resolved", {{"depth", task.fix_depth()}});
@@ -110,7 +111,16 @@ void OnChangePassed(Draft& draft) {
                 {"commit", task.change().commit()},
                 {"change_size", ChangeSizeJson(task.change())}});
   }
+  DeliverChange(draft);
+}
+
+void DeliverChange(Draft& draft) {
+  v1::Task& task = draft.task();
+  draft.attempt().set_outcome(v1::ATTEMPT_OUTCOME_PASSED);
   task.set_delivery(ChooseDelivery(task));
+  const bool goes_on =
+      task.delivery() != v1::DELIVERY_UNSPECIFIED || (task.has_plan() && !task.mock());
+  if (goes_on && AskForApprovals(draft)) return;
   if (task.delivery() != v1::DELIVERY_UNSPECIFIED || (task.plan().integrates() && !task.mock()))
     return SendOff(draft);
   draft.Announce(v1::SEVERITY_PASS, absl::StrCat(task.mock() ? "Dry run (mock) passed" : "Passed",
@@ -150,6 +160,7 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
     return FailedPrecondition("the mode `", rules.mode().id(),
                               "` leaves work on its branch; give it a `delivery`");
   }
+  if (IsSeparated(task.rules(), "merge")) ABSL_RETURN_IF_ERROR(CheckIsAnother(draft, "land"));
   if (input.change.commit() != task.change().commit())
     return absl::AbortedError("the task has changed; try again");
   ABSL_RETURN_IF_ERROR(CheckEnforceable(rules, /*mock=*/false));

@@ -9,6 +9,8 @@
 namespace snodo {
 
 void OnChangePassed(Draft& draft);
+// Sends a change that has passed on its way, once it has its approvals.
+void DeliverChange(Draft& draft);
 void OnRetestPassed(Draft& draft);
 
 absl::Status Handle(Draft& draft, const input::Land& input);

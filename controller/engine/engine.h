@@ -27,17 +27,26 @@ struct Memo {
   bool standing = false;
 };
 
+// On a team server, what else is known of whoever made a request.
+struct TeamMember {
+  bool is_agent = false;
+  // The person for whom an agent acts.
+  std::string sponsor;
+};
+
 struct Context {
   absl::Time now;
   // Random, and new for each call.
   std::string nonce;
   const Signer& signer;
-  // The person who made the request; empty for workers and timers.
+  // The person or agent who made the request; empty for workers and timers.
   std::string person;
   // By key: the memos in the task's scope and in `BlockerScope`.
   std::map<std::string, v1::Verdict> memos;
   // If `NeedsWaves`: the project's latest waves, newest first.
   std::vector<v1::Wave> waves;
+  // Absent on a laptop, where one person does everything.
+  std::optional<TeamMember> member;
 };
 
 struct SpentToken {

@@ -10,7 +10,7 @@ namespace snodo {
 
 absl::Status CheckInquiry(const input::Submit& input) {
   const v1::Inquiry& inquiry = *input.inquiry;
-  v1::Rules rules = input.launch.rules;
+  const v1::Rules& rules = input.launch.rules;
   if (Word(inquiry.phase()).empty() ||
       (inquiry.phase() == v1::PHASE_PRE_EXECUTE) == input.imported.has_value()) {
     return InvalidArgument("`pre_execute` judges a spec alone, and the other phases a change");
@@ -27,8 +27,7 @@ absl::Status CheckInquiry(const input::Submit& input) {
   }
   // A change still has its constraints to meet.
   if (asked.empty() && !input.imported) return NotFound(none, "; choose another --mode");
-  rules.mutable_execution()->clear_delivery();
-  rules.mutable_execution()->clear_approvals();
+
   return CheckEnforceable(rules, /*mock=*/false);
 }
 

@@ -6,6 +6,7 @@
 #include "common/task/task.h"
 #include "controller/engine/classification.h"
 #include "controller/engine/delivery.h"
+#include "controller/engine/duties.h"
 #include "controller/engine/hints.h"
 #include "controller/engine/import.h"
 #include "controller/engine/inquiry.h"
@@ -41,6 +42,7 @@ void Adopt(v1::Task& task, const input::Launch& launch) {
 
 void Begin(Draft& draft, const char* event) {
   const v1::Task& task = draft.task();
+  NoteContributor(draft);
   draft.OpenJob();
   draft.OpenAttempt();
   draft.Emit(event, {{"spec", Scrub(task, task.spec())},
@@ -233,16 +235,9 @@ absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder) {
 }
 
 absl::Status CheckEnforceable(const v1::Rules& rules, bool mock) {
-  const v1::Execution& execution = rules.execution();
-  const auto refuse = [](std::string_view setting, std::string_view remedy) {
-    return absl::UnimplementedError(absl::StrCat("the protocol asks for ", setting,
-                                                 ", which this version cannot do; ", remedy));
-  };
-  if (mock) return absl::OkStatus();
-
-  if (execution.approvals() > 0) return refuse("`execution.approvals`", "remove it");
-  if (execution.budget().ByteSizeLong() > 0) return refuse("`execution.budget`", "remove it");
-  return absl::OkStatus();
+  if (mock || rules.execution().budget().ByteSizeLong() == 0) return absl::OkStatus();
+  return absl::UnimplementedError(
+      "the protocol asks for `execution.budget`, which this version cannot do; remove it");
 }
 
 absl::Status CheckNotClosed(const v1::Task& task) {

@@ -3,7 +3,9 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "common/base/text.h"
+#include "common/protocol/words.h"
 #include "common/task/task.h"
+#include "common/telemetry/tracing.h"
 #include "controller/code/task_inputs.h"
 #include "controller/landing/delivery.h"
 #include "controller/loops/crew.h"
@@ -36,7 +38,11 @@ absl::StatusOr<input::Any> Answer(Backend& backend, const Errand& errand) {
     while (done.Sleep(lease_time / 3)) backend.errands.Postpone(errand, lease_time).IgnoreError();
   });
   const absl::Cleanup stop_renewing = [&] { done.Cancel(); };
-  return DeliverToRemote(code, errand, head, backend.stopping);
+  const absl::Time start = absl::Now();
+  absl::StatusOr<input::Any> answer = DeliverToRemote(code, errand, head, backend.cutting_off);
+  RecordSpan(task.id(), "deliver", start, absl::Now(), {{"snodo.delivery", Word(task.delivery())}},
+             answer.status());
+  return answer;
 }
 
 void Carry(Backend& backend, const Errand& errand) {

@@ -26,7 +26,7 @@ class Mover {
     std::string tip = plan_.integration().target_tip();
     if (plan_.checkout().has_remote()) {
       const RemoteRepository remote(code_, plan_.checkout().remote(), credentials_.remote(),
-                                    backend_.stopping);
+                                    backend_.cutting_off);
       ABSL_ASSIGN_OR_RETURN(tip, remote.FetchTip(plan_.checkout().branch(), tip));
     }
     const std::string before = plan_.integration().tip();
@@ -194,6 +194,8 @@ absl::Status CarryOut(Backend& backend, const v1::Plan& plan, PlanMove move) {
   return backend.tasks
       .Apply({.task_id = move.entry->task_id(),
               .person = plan.submitter(),
+              .member = backend.gate.team() ? std::optional(TeamMember{.sponsor = plan.sponsor()})
+                                            : std::nullopt,
               .credentials = credentials,
               .beside = save_move},
              input)

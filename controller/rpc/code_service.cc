@@ -1,6 +1,6 @@
 #include "common/base/limits.h"
 #include "common/git/pack.h"
-#include "controller/core/backend.h"
+#include "controller/rpc/service.h"
 #include "snodo/v1/code_service.grpc.pb.h"
 
 namespace snodo {
@@ -10,27 +10,36 @@ class CodeService final : public v1::CodeService::Service {
  public:
   explicit CodeService(Backend& backend) : backend_(backend) {}
 
-  SNODO_UNARY(FindCommits, kPerson)
+  SNODO_UNARY(FindCommits)
 
-  grpc::Status UploadPack(grpc::ServerContext*, grpc::ServerReader<v1::UploadPackRequest>* reader,
+  grpc::Status UploadPack(grpc::ServerContext* context,
+                          grpc::ServerReader<v1::UploadPackRequest>* reader,
                           v1::UploadPackResponse*) override {
-    return backend_.Serve("UploadPack", Backend::Caller::kWorker, [&]() -> absl::Status {
-      v1::UploadPackRequest first;
-      if (!reader->Read(&first)) return InvalidArgument("the upload is empty");
+    v1::UploadPackRequest first;
+    const auto read = [&]() -> const google::protobuf::Message& {
+      reader->Read(&first);
+      return first;
+    };
+    return Serve(backend_, *context, "UploadPack", read, [&](Gate::Pass&) -> absl::Status {
       ABSL_RETURN_IF_ERROR(backend_.projects.Read(first.project_id()).status());
       ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(first.project_id()));
-      return code.Receive(first.commit(), first.basis(), [&](const ByteSink& sink) {
-        absl::Status status = sink(first.chunk());
-        for (v1::UploadPackRequest next; status.ok() && reader->Read(&next);)
-          status = sink(next.chunk());
-        return status;
+      return code.Receive(first.commit(), first.basis(), [&](const ByteSink& sink) -> absl::Status {
+        const size_t most = backend_.gate.limits().upload_bytes;
+        size_t size = 0;
+        v1::UploadPackRequest next = first;
+        do {
+          size += next.chunk().size();
+          if (size > most) return OverLimit("the upload is over the limit of ", most, " bytes");
+          ABSL_RETURN_IF_ERROR(sink(next.chunk()));
+        } while (reader->Read(&next));
+        return absl::OkStatus();
       });
     });
   }
 
-  grpc::Status DownloadPack(grpc::ServerContext*, const v1::DownloadPackRequest* request,
+  grpc::Status DownloadPack(grpc::ServerContext* context, const v1::DownloadPackRequest* request,
                             grpc::ServerWriter<v1::DownloadPackResponse>* writer) override {
-    return backend_.Serve("DownloadPack", Backend::Caller::kWorker, [&]() -> absl::Status {
+    return Serve(backend_, *context, "DownloadPack", request, [&](Gate::Pass&) -> absl::Status {
       ABSL_RETURN_IF_ERROR(backend_.projects.Read(request->project_id()).status());
       ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(request->project_id()));
       ABSL_RETURN_IF_ERROR(code.Fetch(request->commit()));
@@ -56,7 +65,8 @@ class CodeService final : public v1::CodeService::Service {
   }
 
  private:
-  absl::Status Handle(const v1::FindCommitsRequest& request, v1::FindCommitsResponse& response) {
+  absl::Status Handle(const Caller&, const v1::FindCommitsRequest& request,
+                      v1::FindCommitsResponse& response) {
     const PackStore packs(*backend_.database, request.project_id());
     ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> held,
                           packs.Held({request.commits().begin(), request.commits().end()}));

@@ -2,101 +2,192 @@
 #include "common/base/text.h"
 #include "common/protocol/load.h"
 #include "common/protocol/rules.h"
-#include "controller/core/backend.h"
+#include "controller/core/launch.h"
+#include "controller/core/provider_check.h"
+#include "controller/core/team_run.h"
+#include "controller/rpc/service.h"
 #include "controller/store/audit_store.h"
 #include "snodo/v1/project_service.grpc.pb.h"
 
 namespace snodo {
 namespace {
 
-constexpr size_t kMaxIdBytes = 500;
 constexpr int kMaxAuditPageSize = 2000;
 
 class ProjectService final : public v1::ProjectService::Service {
  public:
   explicit ProjectService(Backend& backend) : backend_(backend) {}
 
-  SNODO_UNARY(OpenProject, kPerson)
-  SNODO_UNARY(ChangeMode, kPerson)
-  SNODO_UNARY(ListSessions, kPerson)
-  SNODO_UNARY(DeleteSessions, kPerson)
-  SNODO_UNARY(ListAgents, kPerson)
-  SNODO_UNARY(StartAgentThread, kPerson)
-  SNODO_UNARY(ClearVerdictCache, kPerson)
-  SNODO_UNARY(ListAuditEvents, kPerson)
-  SNODO_UNARY(GetServerStatus, kPerson)
+  SNODO_UNARY(OpenProject)
+  SNODO_UNARY(ApplyProtocol)
+  SNODO_UNARY(GetProtocol)
+  SNODO_UNARY(ListProtocols)
+  SNODO_UNARY(ChangeMode)
+  SNODO_UNARY(ListSessions)
+  SNODO_UNARY(DeleteSessions)
+  SNODO_UNARY(ListAgents)
+  SNODO_UNARY(StartAgentThread)
+  SNODO_UNARY(ClearVerdictCache)
+  SNODO_UNARY(ListAuditEvents)
+  SNODO_UNARY(GetServerStatus)
+  SNODO_UNARY(CheckProviders)
 
  private:
-  absl::Status Handle(const v1::OpenProjectRequest& request, v1::OpenProjectResponse& response) {
-    const std::string& id = request.project_id();
-    if (id.empty() || id.size() > kMaxIdBytes || PrintablePath(id) != id) {
-      return InvalidArgument("a project id is one line of at most ", kMaxIdBytes,
-                             " bytes; check .snodo/project.json");
-    }
+  absl::StatusOr<Protocols::Current> FindCurrent(const Caller& caller,
+                                                 const std::string& project_id) {
+    return backend_.protocols.FindCurrent(project_id, caller.team ? caller.name() : "");
+  }
+
+  // Empty for a project that is new.
+  absl::StatusOr<ProjectRecord> Find(const std::string& project_id) {
+    absl::StatusOr<ProjectRecord> project = backend_.projects.Read(project_id);
+    return absl::IsNotFound(project.status()) ? ProjectRecord() : project;
+  }
+
+  // On a laptop, where the file that the caller has is the protocol.
+  absl::StatusOr<Protocols::Current> AdoptFile(const Caller& caller,
+                                               const v1::OpenProjectRequest& request) {
+    ABSL_RETURN_IF_ERROR(CheckProjectId(request.project_id()));
     ABSL_ASSIGN_OR_RETURN(const Protocols::Shared protocol,
                           backend_.protocols.Load(request.protocol_source()));
-    ABSL_ASSIGN_OR_RETURN(
-        const ProjectRecord project,
-        backend_.projects.Adopt({.project_id = id,
-                                 .display_name = FirstLine(request.display_name(), kMaxIdBytes),
-                                 .protocol_id = protocol->id(),
-                                 .hash = ProtocolHash(*protocol),
-                                 .source = request.protocol_source(),
-                                 .person = backend_.owner}));
-    response.set_protocol_hash(project.protocol_hash);
-    response.set_mode(ModeInEffect(*protocol, project.mode));
+    const std::string hash = ProtocolHash(*protocol);
+    while (true) {
+      ABSL_ASSIGN_OR_RETURN(ProjectRecord project, Find(request.project_id()));
+      const std::string earlier = std::exchange(project.protocol_hash, hash);
+      const absl::Status adopted =
+          earlier == hash ? absl::OkStatus()
+                          : backend_.protocols
+                                .Adopt({.project_id = request.project_id(),
+                                        .display_name = FirstLine(request.display_name(), 500),
+                                        .source = request.protocol_source(),
+                                        .person = caller.name(),
+                                        .replaces = earlier})
+                                .status();
+      if (adopted.ok())
+        return Protocols::Current{protocol, ModeInEffect(*protocol, project.mode), project};
+      if (!absl::IsAborted(adopted)) return adopted;
+    }
+  }
+
+  absl::Status Handle(const Caller& caller, const v1::OpenProjectRequest& request,
+                      v1::OpenProjectResponse& response) {
+    const std::string& id = request.project_id();
+    ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
+                          caller.team ? FindCurrent(caller, id) : AdoptFile(caller, request));
+    response.set_protocol_hash(current.project.protocol_hash);
+    response.set_mode(current.mode);
+    if (caller.team) {
+      ABSL_ASSIGN_OR_RETURN(*response.mutable_protocol_source(),
+                            backend_.projects.ReadProtocolSource(id, response.protocol_hash()));
+    }
     ABSL_ASSIGN_OR_RETURN(*response.mutable_active_session_id(),
                           backend_.sessions.Latest(id, response.mode()));
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::ChangeModeRequest& request, v1::ChangeModeResponse& response) {
-    ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
-                          backend_.protocols.FindCurrent(request.project_id()));
-    if (!request.mode().empty())
-      ABSL_RETURN_IF_ERROR(ResolveRules(*current.protocol, request.mode(), "").status());
-    response.set_previous_mode(current.mode);
-    return backend_.projects.SetMode(request.project_id(), request.mode(), current.mode,
-                                     ModeInEffect(*current.protocol, request.mode()),
-                                     backend_.owner);
+  absl::Status Handle(const Caller& caller, const v1::ApplyProtocolRequest& request,
+                      v1::ApplyProtocolResponse& response) {
+    ABSL_RETURN_IF_ERROR(CheckProjectId(request.project_id()));
+    ABSL_ASSIGN_OR_RETURN(*response.mutable_protocol_hash(),
+                          backend_.protocols.Adopt({.project_id = request.project_id(),
+                                                    .source = request.source(),
+                                                    .person = caller.name(),
+                                                    .replaces = request.replaces()}));
+    return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::ListSessionsRequest& request, v1::ListSessionsResponse& response) {
-    ABSL_RETURN_IF_ERROR(backend_.sessions.List(request, response));
+  absl::Status Handle(const Caller&, const v1::GetProtocolRequest& request,
+                      v1::GetProtocolResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(const ProjectRecord project, Find(request.project_id()));
+    response.set_protocol_hash(project.protocol_hash);
+    if (!request.protocol_hash().empty()) {
+      ABSL_ASSIGN_OR_RETURN(
+          *response.mutable_protocol_hash(),
+          backend_.projects.FindProtocol(request.project_id(), request.protocol_hash()));
+    }
+    if (response.protocol_hash().empty()) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(
+        *response.mutable_source(),
+        backend_.projects.ReadProtocolSource(request.project_id(), response.protocol_hash()));
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const Caller&, const v1::ListProtocolsRequest& request,
+                      v1::ListProtocolsResponse& response) {
+    return backend_.projects.ListProtocols(request, response);
+  }
+
+  absl::Status Handle(const Caller& caller, const v1::ChangeModeRequest& request,
+                      v1::ChangeModeResponse& response) {
+    ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
+                          FindCurrent(caller, request.project_id()));
+    if (!request.mode().empty()) {
+      ABSL_RETURN_IF_ERROR(ResolveRules(*current.protocol, request.mode(), "").status());
+      ABSL_RETURN_IF_ERROR(
+          CheckMode(caller, request.project_id(), *current.protocol, request.mode()));
+    }
+    response.set_previous_mode(current.mode);
+    return backend_.projects.SetMode(request.project_id(), request.mode(), current.mode,
+                                     ModeInEffect(*current.protocol, request.mode()), caller.name(),
+                                     caller.team);
+  }
+
+  absl::Status Handle(const Caller& caller, const v1::ListSessionsRequest& request,
+                      v1::ListSessionsResponse& response) {
+    ABSL_RETURN_IF_ERROR(
+        backend_.sessions.List(request, caller.Projects(v1::ACCESS_VIEWER), response));
     for (v1::Session& session : *response.mutable_sessions()) {
       if (!session.active()) continue;
       ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
-                            backend_.protocols.FindCurrent(session.project_id()));
+                            FindCurrent(caller, session.project_id()));
       session.set_active(session.mode() == current.mode);
     }
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::DeleteSessionsRequest& request,
+  absl::Status Handle(const Caller& caller, const v1::CheckProvidersRequest& request,
+                      v1::CheckProvidersResponse& response) {
+    v1::CheckProvidersRequest asked = request;
+    if (caller.team) {
+      ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
+                            FindCurrent(caller, request.project_id()));
+      ABSL_ASSIGN_OR_RETURN(const v1::Rules rules,
+                            ResolveRules(*current.protocol, current.mode, ""));
+      ABSL_ASSIGN_OR_RETURN(const Config config, backend_.team.ReadSettings());
+      asked.Clear();
+      ABSL_ASSIGN_OR_RETURN(*asked.mutable_settings(),
+                            TeamSettings(config, {.rules = rules}, *asked.mutable_credentials()));
+    }
+    response = snodo::CheckProviders(asked.settings(), asked.credentials(), backend_.cutting_off);
+    return absl::OkStatus();
+  }
+
+  absl::Status Handle(const Caller& caller, const v1::DeleteSessionsRequest& request,
                       v1::DeleteSessionsResponse& response) {
     if (request.idle_days() < 0) return InvalidArgument("the number of days may not be negative");
-    return backend_.sessions.Delete(request, response);
+    return backend_.sessions.Delete(request, caller.Projects(v1::ACCESS_ADMIN), response);
   }
 
-  absl::Status Handle(const v1::ListAgentsRequest& request, v1::ListAgentsResponse& response) {
-    return backend_.sessions.ListAgents(request, response);
+  absl::Status Handle(const Caller& caller, const v1::ListAgentsRequest& request,
+                      v1::ListAgentsResponse& response) {
+    return backend_.sessions.ListAgents(request, caller.Projects(v1::ACCESS_VIEWER), response);
   }
 
-  absl::Status Handle(const v1::StartAgentThreadRequest& request,
+  absl::Status Handle(const Caller&, const v1::StartAgentThreadRequest& request,
                       v1::StartAgentThreadResponse& response) {
     ABSL_ASSIGN_OR_RETURN(*response.mutable_thread_id(), backend_.sessions.StartThread(request));
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::ClearVerdictCacheRequest& request,
+  absl::Status Handle(const Caller& caller, const v1::ClearVerdictCacheRequest& request,
                       v1::ClearVerdictCacheResponse& response) {
-    ABSL_ASSIGN_OR_RETURN(const int64_t count, backend_.projects.ClearVerdictCache(
-                                                   request.project_id(), backend_.owner));
+    ABSL_ASSIGN_OR_RETURN(const int64_t count,
+                          backend_.projects.ClearVerdictCache(request.project_id(), caller.name()));
     response.set_cleared_count(count);
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::ListAuditEventsRequest& request,
+  absl::Status Handle(const Caller&, const v1::ListAuditEventsRequest& request,
                       v1::ListAuditEventsResponse& response) {
     ABSL_ASSIGN_OR_RETURN(
         const Page page, Page::Parse(request.page_size(), request.page_token(), kMaxAuditPageSize));
@@ -109,12 +200,14 @@ class ProjectService final : public v1::ProjectService::Service {
     return absl::OkStatus();
   }
 
-  absl::Status Handle(const v1::GetServerStatusRequest&, v1::GetServerStatusResponse& response) {
+  absl::Status Handle(const Caller& caller, const v1::GetServerStatusRequest&,
+                      v1::GetServerStatusResponse& response) {
     ABSL_ASSIGN_OR_RETURN(const std::vector<v1::WorkerStatus> workers,
                           backend_.steps.ListWorkers());
     response.set_version(Version());
     response.mutable_workers()->Assign(workers.begin(), workers.end());
-    response.set_metrics(backend_.metrics.Render());
+    if (caller.principal.administrator())
+      response.set_metrics(backend_.metrics.Render(*backend_.database));
     return absl::OkStatus();
   }
 

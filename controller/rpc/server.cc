@@ -1,26 +1,28 @@
 #include "controller/rpc/server.h"
 
-#include <absl/log/log.h>
-#include <absl/time/clock.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <thread>
 
+#include "common/base/digest.h"
 #include "common/base/limits.h"
-#include "controller/core/backend.h"
+#include "common/telemetry/status_listener.h"
+#include "common/telemetry/tracing.h"
+#include "controller/auth/server_files.h"
 #include "controller/loops/courier.h"
 #include "controller/loops/lane_builder.h"
 #include "controller/loops/plan_driver.h"
+#include "controller/rpc/service.h"
 #include "controller/store/task_queries.h"
 
 namespace snodo {
 namespace {
 
-constexpr absl::Duration kSweepInterval = absl::Seconds(1);
 constexpr absl::Duration kDatabaseStartTime = absl::Seconds(60);
+constexpr absl::Duration kDay = absl::Hours(24);
 
 absl::StatusOr<std::unique_ptr<Database>> AwaitDatabase(const std::string& address,
                                                         const Cancellation& stop) {
@@ -35,81 +37,132 @@ absl::StatusOr<std::unique_ptr<Database>> AwaitDatabase(const std::string& addre
   }
 }
 
-// Ends the steps that have taken down every worker that they were given to.
-absl::Status GiveUpExhaustedSteps(Backend& backend) {
-  ABSL_ASSIGN_OR_RETURN(const std::vector<v1::Lease> leases, backend.steps.FindExhausted());
-  absl::Status first_error;
-  for (const v1::Lease& lease : leases) {
-    input::StepFinished lost{.step_id = lease.step_id()};
-    lost.result.mutable_fault()->set_kind(v1::FAULT_KIND_ENVIRONMENT);
-    lost.result.mutable_fault()->set_message(absl::StrCat(
-        "a worker was lost ", StepQueue::kMaxLeases,
-        " times while running the same step; check its log, and whether it ran out of memory"));
-    const absl::Status status =
-        backend.tasks
-            .Apply({.task_id = lease.task_id(), .lease = lease, .lease_must_be_expired = true},
-                   lost)
-            .status();
-    if (!absl::IsAborted(status)) first_error.Update(status);
-  }
-  return first_error;
+absl::StatusOr<ServerFiles> LoadFiles(const ServerOptions& options) {
+  return ServerFiles::Load(options.key_folder, options.hostnames, options.certificate_file,
+                           options.tls_key_file);
 }
 
-void SweepUntilStopped(Backend& backend, absl::Duration idle_time, const Cancellation& stop) {
-  absl::Time last_work = absl::Now();
-  while (stop.Sleep(kSweepInterval)) {
-    absl::Status status = GiveUpExhaustedSteps(backend);
-    status.Update(backend.tasks.Sweep());
-    if (!status.ok()) LOG_EVERY_N_SEC(WARNING, 10) << "sweeping: " << status;
-    if (idle_time == absl::InfiniteDuration()) continue;
-    if (HasWorkInHand(*backend.database).value_or(true)) last_work = absl::Now();
-    if (absl::Now() - std::max(last_work, absl::FromUnixSeconds(backend.last_call_seconds)) >
-        idle_time)
-      return;
+// gRPC would take over another controller's socket without a word.
+absl::StatusOr<Fd> ClaimSocket(const Path& socket) {
+  absl::StatusOr<Fd> lock = LockFile(socket.native() + ".lock", /*wait=*/false);
+  if (absl::IsUnavailable(lock.status()))
+    return FailedPrecondition("another controller is listening on ", socket.native());
+  return lock;
+}
+
+absl::Status Bootstrap(Backend& backend, const ServerFiles& files,
+                       const std::string& administrator) {
+  // Fails now, rather than at some later call, if the database was sealed with other keys.
+  ABSL_RETURN_IF_ERROR(backend.team.ReadSettings().status());
+  v1::Principal person;
+  person.set_name(administrator);
+  person.set_kind(v1::PRINCIPAL_KIND_PERSON);
+  person.set_administrator(true);
+  ABSL_RETURN_IF_ERROR(
+      backend.principals.Bootstrap(person, Sha256Hex(files.admin_token), 90 * kDay));
+  v1::Principal worker;
+  worker.set_name("workers");
+  worker.set_kind(v1::PRINCIPAL_KIND_WORKER);
+  return backend.principals.Bootstrap(worker, Sha256Hex(files.worker_token), 365 * kDay);
+}
+
+absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(
+    const ServerOptions& options, const TlsIdentity& tls,
+    const std::vector<std::unique_ptr<grpc::Service>>& services) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  const std::string address =
+      options.backend.team ? options.listen : "unix:" + options.socket.native();
+  grpc::SslServerCredentialsOptions ssl;
+  ssl.pem_key_cert_pairs.push_back({tls.key, tls.certificate});
+  builder.AddListeningPort(address, options.backend.team ? grpc::SslServerCredentials(ssl)
+                                                         : grpc::InsecureServerCredentials());
+  builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Both ends ping, because a link that has been cut looks like a quiet one.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
+  for (const auto& service : services) builder.RegisterService(service.get());
+  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (!server) {
+    return FailedPrecondition("cannot listen on ", address,
+                              options.backend.team ? "; give a free HOST:PORT of this machine"
+                                                   : "; a socket's path may have about 100 bytes");
   }
+  LOG(INFO) << "listening on " << address;
+  return server;
+}
+
+StatusPages PagesOf(Backend& backend) {
+  return {.metrics = [&backend] { return backend.metrics.Render(*backend.database); },
+          .readiness =
+              [&backend] {
+                if (backend.stopping.cancelled()) return absl::UnavailableError("draining");
+                return HasWorkInHand(*backend.database).ok()
+                           ? absl::OkStatus()
+                           : absl::UnavailableError("the database does not answer");
+              }};
+}
+
+// Returns once the loops have ended too.
+void ServeUntilStopped(Backend& backend, grpc::Server& server, const ServerOptions& options,
+                       const Cancellation& stop) {
+  std::vector<std::jthread> loops;
+  for (const auto loop : {BuildLanes, RunErrands, DrivePlans})
+    loops.emplace_back(loop, std::ref(backend));
+  loops.emplace_back([&] { ApplyRetention(backend, options.retention); });
+  SweepUntilStopped(backend, options.idle_time, stop);
+
+  backend.stopping.Cancel();
+  backend.notifier.Wake("");
+  server.GetHealthCheckService()->Shutdown();
+  const std::jthread timer([&] {
+    backend.cutting_off.Sleep(options.drain_time);
+    backend.cutting_off.Cancel();
+  });
+  server.Shutdown(absl::ToChronoTime(absl::Now() + options.drain_time));
+  loops.clear();
+  backend.cutting_off.Cancel();
 }
 
 }  // namespace
 
-absl::Status RunServer(const ServerOptions& options, const Cancellation& stop) {
-  // The socket's permissions are all that keeps other users out.
+absl::Status MakeKeys(const ServerOptions& options) {
   umask(0077);
+  ABSL_RETURN_IF_ERROR(Keys::Load(options.key_folder, "").status());
+  return LoadFiles(options).status();
+}
+
+absl::Status RunServer(const ServerOptions& options, const Cancellation& stop) {
+  // On a laptop, the socket's permissions are all that keeps other users out.
+  umask(0077);
+  const bool team = options.backend.team;
   ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Keys> keys,
                         Keys::Load(options.key_folder, options.token_secret));
-  ABSL_RETURN_IF_ERROR(OpenCacheFolder(options.cache_folder));
-  // gRPC would take over another controller's socket without a word.
-  const absl::StatusOr<Fd> lock = LockFile(options.socket.native() + ".lock", /*wait=*/false);
-  if (absl::IsUnavailable(lock.status()))
-    return FailedPrecondition("another controller is listening on ", options.socket.native());
-  ABSL_RETURN_IF_ERROR(lock.status());
+  ABSL_RETURN_IF_ERROR(OpenCacheFolder(options.backend.cache_folder));
+  ABSL_ASSIGN_OR_RETURN(const Fd lock, team ? Fd() : ClaimSocket(options.socket));
+  ABSL_ASSIGN_OR_RETURN(const ServerFiles files, team ? LoadFiles(options) : ServerFiles());
   ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Database> database, AwaitDatabase(options.database, stop));
-  Backend backend(std::move(database), std::move(keys), options.cache_folder, options.lease_time);
-
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  builder.AddListeningPort("unix:" + options.socket.native(), grpc::InsecureServerCredentials());
-  builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
-  // Both ends ping, because a link that has been cut looks like a quiet one.
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
-  const std::array services = {MakeCodeService(backend), MakePlanService(backend),
-                               MakeProjectService(backend), MakeTaskService(backend),
-                               MakeWorkerService(backend)};
-  for (const auto& service : services) builder.RegisterService(service.get());
-  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (!server)
-    return FailedPrecondition("cannot listen on ", options.socket.native(),
-                              "; a socket's path may have about 100 bytes");
-  LOG(INFO) << "listening on " << options.socket.native();
-
-  const std::jthread lanes([&] { BuildLanes(backend); });
-  const std::jthread errands([&] { RunErrands(backend); });
-  const std::jthread plans([&] { DrivePlans(backend); });
-  SweepUntilStopped(backend, options.idle_time, stop);
-  backend.stopping.Cancel();
-  backend.notifier.Wake("");
-  server->Shutdown(absl::ToChronoTime(absl::Now() + absl::Seconds(5)));
+  const Tracing tracing("snodo-controller");
+  Backend backend(std::move(database), std::move(keys), options.backend);
+  if (team) {
+    ABSL_RETURN_IF_ERROR(Bootstrap(backend, files, options.administrator));
+    LOG(INFO) << "the first administrator signs in with: snodo login https://HOST:PORT --ca-file "
+              << (options.certificate_file.empty() ? options.key_folder / "tls.crt"
+                                                   : options.certificate_file)
+                     .native()
+              << " --token - < " << (options.key_folder / "admin.token").native();
+  }
+  const std::vector<std::unique_ptr<grpc::Service>> services = MakeServices(backend);
+  ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
+                        Listen(options, files.tls, services));
+  std::optional<StatusListener> status;
+  if (!options.http_listen.empty()) {
+    ABSL_ASSIGN_OR_RETURN(status,
+                          StatusListener::Start(options.http_listen, files.tls, PagesOf(backend)));
+  }
+  ServeUntilStopped(backend, *server, options, stop);
   return absl::OkStatus();
 }
 

@@ -1,5 +1,5 @@
 #include "controller/code/task_inputs.h"
-#include "controller/core/backend.h"
+#include "controller/rpc/service.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/worker_service.grpc.pb.h"
 
@@ -10,20 +10,21 @@ class WorkerService final : public v1::WorkerService::Service {
  public:
   explicit WorkerService(Backend& backend) : backend_(backend) {}
 
-  SNODO_UNARY(RenewLeases, kWorker)
-  SNODO_UNARY(ReportProgress, kWorker)
-  SNODO_UNARY(SaveCheckpoint, kWorker)
-  SNODO_UNARY(CompleteStep, kWorker)
+  SNODO_UNARY(RenewLeases)
+  SNODO_UNARY(ReportProgress)
+  SNODO_UNARY(SaveCheckpoint)
+  SNODO_UNARY(CompleteStep)
 
   grpc::Status Attend(grpc::ServerContext* context, const v1::AttendRequest* request,
                       grpc::ServerWriter<v1::AttendResponse>* writer) override {
-    return backend_.Serve("Attend", Backend::Caller::kWorker,
-                          [&] { return Dispatch(*context, *request, *writer); });
+    return Serve(backend_, *context, "Attend", request,
+                 [&](Gate::Pass& pass) { return Dispatch(pass, *request, *writer); });
   }
 
-  grpc::Status ListCheckpoints(grpc::ServerContext*, const v1::ListCheckpointsRequest* request,
+  grpc::Status ListCheckpoints(grpc::ServerContext* context,
+                               const v1::ListCheckpointsRequest* request,
                                grpc::ServerWriter<v1::ListCheckpointsResponse>* writer) override {
-    return backend_.Serve("ListCheckpoints", Backend::Caller::kWorker, [&]() -> absl::Status {
+    return Serve(backend_, *context, "ListCheckpoints", request, [&](Gate::Pass&) -> absl::Status {
       for (int index = 0;; ++index) {
         ABSL_ASSIGN_OR_RETURN(std::optional<v1::Checkpoint> checkpoint,
                               backend_.steps.ReadCheckpoint(request->lease(), index));
@@ -36,15 +37,16 @@ class WorkerService final : public v1::WorkerService::Service {
   }
 
  private:
-  absl::Status Dispatch(const grpc::ServerContext& context, const v1::AttendRequest& worker,
+  absl::Status Dispatch(Gate::Pass& pass, v1::AttendRequest worker,
                         grpc::ServerWriter<v1::AttendResponse>& writer) {
     if (worker.worker().empty() || worker.slots() < 1)
       return InvalidArgument("a worker needs a name and at least one slot");
+    worker.set_worker(WorkerPrefix(pass.caller()) + worker.worker());
     Notifier::Subscription changes(backend_.notifier, kStepsTopic);
     ABSL_RETURN_IF_ERROR(backend_.steps.Register(worker));
     std::vector<v1::Lease> sent(worker.running().begin(), worker.running().end());
     for (bool first = true;; first = false, changes.Wait()) {
-      ABSL_RETURN_IF_ERROR(backend_.StreamStatus(context));
+      ABSL_RETURN_IF_ERROR(StreamStatus(backend_, pass));
       ABSL_ASSIGN_OR_RETURN(StepQueue::Claimed claimed, backend_.steps.Claim(worker));
       v1::AttendResponse response;
       response.set_lease_milliseconds(
@@ -64,20 +66,24 @@ class WorkerService final : public v1::WorkerService::Service {
     }
   }
 
-  absl::Status Handle(const v1::RenewLeasesRequest& request, v1::RenewLeasesResponse&) {
-    return backend_.steps.Renew(request.worker(), request.leases());
+  absl::Status Handle(const Caller& caller, const v1::RenewLeasesRequest& request,
+                      v1::RenewLeasesResponse&) {
+    return backend_.steps.Renew(WorkerPrefix(caller) + request.worker(), request.leases());
   }
 
-  absl::Status Handle(const v1::ReportProgressRequest& request, v1::ReportProgressResponse&) {
+  absl::Status Handle(const Caller&, const v1::ReportProgressRequest& request,
+                      v1::ReportProgressResponse&) {
     return backend_.tasks.AddProgress(request.lease(),
                                       {request.lines().begin(), request.lines().end()});
   }
 
-  absl::Status Handle(const v1::SaveCheckpointRequest& request, v1::SaveCheckpointResponse&) {
+  absl::Status Handle(const Caller&, const v1::SaveCheckpointRequest& request,
+                      v1::SaveCheckpointResponse&) {
     return backend_.steps.SaveCheckpoint(request);
   }
 
-  absl::Status Handle(const v1::CompleteStepRequest& request, v1::CompleteStepResponse&) {
+  absl::Status Handle(const Caller&, const v1::CompleteStepRequest& request,
+                      v1::CompleteStepResponse&) {
     const v1::Lease& lease = request.lease();
     input::StepFinished finished{.step_id = lease.step_id(), .result = request.result()};
     if (!request.result().coder().commit().empty()) {

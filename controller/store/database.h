@@ -31,6 +31,14 @@ class Database {
   // Each statement commits by itself.
   absl::Status Query(Work work);
 
+  // The same, for work that gives an answer.
+  template <typename T>
+  absl::StatusOr<T> Ask(absl::FunctionRef<absl::StatusOr<T>(Sql&)> work) {
+    absl::StatusOr<T> answer;
+    ABSL_RETURN_IF_ERROR(Query([&](Sql& sql) { return (answer = work(sql)).status(); }));
+    return answer;
+  }
+
   const std::string& address() const { return address_; }
 
  private:

@@ -37,7 +37,8 @@ Notifier::~Notifier() {
 // Returns when stopped, or when the connection has gone quiet for good. A dead connection looks
 // just like an idle one, so after a silence another connection sends it something to hear.
 void Notifier::Listen() {
-  pqxx::connection link(database_.address());
+  Connection connection(database_.address());
+  pqxx::connection& link = connection.link;
   link.listen("snodo",
               [this](const pqxx::notification& notification) { Wake(notification.payload); });
   Wake("");

@@ -18,6 +18,11 @@ std::vector<std::string> FirstColumn(const pqxx::result& rows) {
 absl::Status PackStore::Save(const std::string& commit, const std::string& basis,
                              const ByteSource& pack) const {
   return database_.Transact([&](Sql& sql) -> absl::Status {
+    sql.Run("SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0))", LockName(project_id_));
+    if (!basis.empty() &&
+        sql.Run("SELECT FROM commits WHERE project_id = $1 AND id = $2", project_id_, basis)
+            .empty())
+      return absl::UnavailableError("the pack's basis has been dropped for its age");
     if (sql.Run("INSERT INTO commits (project_id, id, basis) VALUES ($1, $2, $3) ON CONFLICT DO "
                 "NOTHING",
                 project_id_, commit, basis)
@@ -73,9 +78,10 @@ absl::StatusOr<std::vector<std::string>> PackStore::Held(
     const std::vector<std::string>& commits) const {
   std::vector<std::string> held;
   ABSL_RETURN_IF_ERROR(database_.Query([&](Sql& sql) {
-    held =
-        FirstColumn(sql.Run("SELECT id FROM commits WHERE project_id = $1 AND id = ANY($2::text[])",
-                            project_id_, commits));
+    held = FirstColumn(sql.Run(R"(
+        WITH renewed AS (UPDATE commits SET create_time = now() WHERE project_id = $1 AND id = ANY($2::text[]) AND create_time < now() - interval '1 hour')
+        SELECT id FROM commits WHERE project_id = $1 AND id = ANY($2::text[]))",
+                               project_id_, commits));
     return absl::OkStatus();
   }));
   return held;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "controller/store/database.h"
+#include "snodo/v1/project_service.pb.h"
 
 namespace snodo {
 
@@ -11,6 +12,9 @@ struct ProjectRecord {
   std::string protocol_hash;
   // Empty: the protocol's initial mode.
   std::string mode;
+  // On a team server.
+  std::string remote_url;
+  std::string subdirectory;
 };
 
 // Thread-safe. Each change commits with its audit event.
@@ -25,17 +29,29 @@ class ProjectStore {
     std::string hash;
     std::string source;
     std::string person;
+    // The hash that it replaces: ABORTED if that is no longer the project's.
+    std::string replaces;
+    std::vector<std::string> loosenings;
   };
   // Creates the project if need be, and makes this its protocol.
-  absl::StatusOr<ProjectRecord> Adopt(const Adoption& adoption);
+  absl::Status Adopt(const Adoption& adoption);
 
-  absl::StatusOr<ProjectRecord> Read(const std::string& project_id);
+  // With a `principal`, the mode is theirs.
+  absl::StatusOr<ProjectRecord> Read(const std::string& project_id,
+                                     const std::string& principal = "");
+  absl::Status ListProtocols(const v1::ListProtocolsRequest& request,
+                             v1::ListProtocolsResponse& response);
+  // The hash of the one adopted protocol that begins so.
+  absl::StatusOr<std::string> FindProtocol(const std::string& project_id,
+                                           const std::string& prefix);
   absl::StatusOr<std::string> ReadProtocolSource(const std::string& project_id,
                                                  const std::string& hash);
 
-  // Stores `mode`, which may be empty. `from` and `to` are the modes in effect, for the record.
+  // Stores `mode`, which may be empty, for the project or only for `person`. `from` and `to` are
+  // the modes in effect, for the record.
   absl::Status SetMode(const std::string& project_id, const std::string& mode,
-                       const std::string& from, const std::string& to, const std::string& person);
+                       const std::string& from, const std::string& to, const std::string& person,
+                       bool personal);
 
   // Returns how many verdicts were forgotten.
   absl::StatusOr<int64_t> ClearVerdictCache(const std::string& project_id,

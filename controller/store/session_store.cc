@@ -14,6 +14,10 @@ namespace {
 constexpr int kMaxPageSize = 500;
 constexpr int kNotesRemembered = 8;
 
+std::vector<std::string> Ids(const ProjectScope& scope) {
+  return scope.value_or(std::vector<std::string>());
+}
+
 std::string LatestIn(Sql& sql, const std::string& project_id, const std::string& mode) {
   const pqxx::result found = sql.Run(
       "SELECT id FROM sessions WHERE project_id = $1 AND mode = $2 ORDER BY update_time DESC LIMIT "
@@ -71,18 +75,20 @@ absl::StatusOr<std::string> SessionStore::LatestOrNew(const std::string& project
   return id;
 }
 
-absl::Status SessionStore::List(const v1::ListSessionsRequest& request,
+absl::Status SessionStore::List(const v1::ListSessionsRequest& request, const ProjectScope& scope,
                                 v1::ListSessionsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
                         Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
   return database_.Query([&](Sql& sql) {
-    const pqxx::result rows = sql.Run(R"(
+    const pqxx::result rows =
+        sql.Run(R"(
         SELECT number, id, project_id, mode, project_root, extract(epoch FROM create_time), extract(epoch FROM update_time),
           current_task_id, update_time = (SELECT max(update_time) FROM sessions WHERE project_id = s.project_id AND mode = s.mode)
         FROM sessions s WHERE $1 IN ('', project_id) AND $2 IN ('', id) AND $3 IN ('', mode) AND number < $4
+          AND ($6 OR project_id = ANY($7::text[]))
         ORDER BY number DESC LIMIT $5)",
-                                      request.project_id(), request.session_id(), request.mode(),
-                                      page.after.value_or(INT64_MAX), page.size);
+                request.project_id(), request.session_id(), request.mode(),
+                page.after.value_or(INT64_MAX), page.size, !scope, Ids(scope));
     for (const auto row : rows) {
       v1::Session& session = *response.add_sessions();
       session.set_id(ReadText(row[1]));
@@ -100,14 +106,15 @@ absl::Status SessionStore::List(const v1::ListSessionsRequest& request,
 }
 
 absl::Status SessionStore::Delete(const v1::DeleteSessionsRequest& request,
-                                  v1::DeleteSessionsResponse& response) {
+                                  const ProjectScope& scope, v1::DeleteSessionsResponse& response) {
   return database_.Transact([&](Sql& sql) -> absl::Status {
-    for (const auto row :
-         sql.Run(R"(
-        WITH gone AS (DELETE FROM sessions WHERE id = $1 OR ($2 AND update_time < now() - make_interval(days => $3))
+    for (const auto row : sql.Run(R"(
+        WITH gone AS (DELETE FROM sessions WHERE (id = $1 OR ($2 AND update_time < now() - make_interval(days => $3)))
+                      AND ($4 OR project_id = ANY($5::text[]))
                       RETURNING project_id, id)
         SELECT * FROM gone ORDER BY project_id)",
-                 request.session_id(), request.has_idle_days(), request.idle_days())) {
+                                  request.session_id(), request.has_idle_days(),
+                                  request.idle_days(), !scope, Ids(scope))) {
       response.add_session_ids(ReadText(row[1]));
       ABSL_RETURN_IF_ERROR(
           AppendEvents(sql, ReadText(row[0]),
@@ -128,16 +135,17 @@ absl::StatusOr<std::vector<std::string>> SessionStore::Memory(const std::string&
 }
 
 absl::Status SessionStore::ListAgents(const v1::ListAgentsRequest& request,
-                                      v1::ListAgentsResponse& response) {
+                                      const ProjectScope& scope, v1::ListAgentsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
                         Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
   return database_.Query([&](Sql& sql) {
-    const pqxx::result rows = sql.Run(R"(
-        SELECT number, display_name || ':' || a.mode, project_id, a.mode, thread_id, task_count, extract(epoch FROM last_use_time),
+    const pqxx::result rows =
+        sql.Run(R"(
+        SELECT a.number, display_name || ':' || a.mode, project_id, a.mode, thread_id, task_count, extract(epoch FROM last_use_time),
           (SELECT count(*) FROM agent_notes WHERE project_id = a.project_id AND mode = a.mode)
         FROM agents a JOIN projects ON projects.id = project_id
-        WHERE $1 IN ('', project_id) AND number > $2 ORDER BY number LIMIT $3)",
-                                      request.project_id(), page.after.value_or(0), page.size);
+        WHERE $1 IN ('', project_id) AND ($4 OR project_id = ANY($5::text[])) AND a.number > $2 ORDER BY a.number LIMIT $3)",
+                request.project_id(), page.after.value_or(0), page.size, !scope, Ids(scope));
     for (const auto row : rows) {
       v1::Agent& agent = *response.add_agents();
       agent.set_id(ReadText(row[1]));

@@ -2,6 +2,17 @@
 
 namespace snodo {
 
+Connection::Connection(const std::string& address)
+    : link(address, std::map<std::string, std::string>{{"connect_timeout", "10"},
+                                                       {"keepalives_idle", "5"},
+                                                       {"keepalives_interval", "2"},
+                                                       {"keepalives_count", "3"},
+                                                       {"tcp_user_timeout", "12000"}}) {
+  pqxx::nontransaction(link).exec(
+      "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; "
+      "SET tcp_user_timeout = 12000");
+}
+
 pqxx::result Sql::Execute(const char* statement, const pqxx::params& params) {
   auto found = connection_.prepared.find(statement);
   if (found == connection_.prepared.end()) {

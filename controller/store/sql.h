@@ -10,11 +10,13 @@
 #include <unordered_map>
 
 #include "common/base/status.h"
+#include "controller/store/database.h"
 
 namespace snodo {
 
 struct Connection {
-  explicit Connection(const std::string& address) : link(address) {}
+  // Both ends notice within seconds if the link is cut, so that its locks are let go.
+  explicit Connection(const std::string& address);
 
   pqxx::connection link;
   // Names of prepared statements, by the address of their text.
@@ -78,6 +80,12 @@ Message ReadMessage(const pqxx::field_ref& field) {
   if (!message.ParseFromString(ReadBytes(field)))
     throw std::runtime_error("a stored record is damaged");
   return message;
+}
+
+// The token for what follows `rows`, which are ordered by the number in `column`.
+inline std::string NextToken(const Page& page, const pqxx::result& rows, int column) {
+  return rows.empty() ? ""
+                      : page.NextToken(rows.size(), rows[rows.size() - 1][column].as<int64_t>());
 }
 
 template <typename Range>

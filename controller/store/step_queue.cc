@@ -44,6 +44,7 @@ absl::Status StepQueue::Register(const v1::AttendRequest& worker) {
   status.set_name(worker.worker());
   *status.mutable_labels() = worker.labels();
   status.set_slots(worker.slots());
+  status.set_draining(worker.draining());
   status.set_sandbox_problem(worker.sandbox_problem());
   ABSL_RETURN_IF_ERROR(database_.Query([&](Sql& sql) {
     sql.Run(
@@ -67,7 +68,7 @@ absl::StatusOr<StepQueue::Claimed> StepQueue::Claim(const v1::AttendRequest& wor
         sql.Run(R"(
         WITH held AS (SELECT id, task_id, fence, lease_expiry FROM steps WHERE worker = $1),
         free AS MATERIALIZED (
-          SELECT id FROM steps WHERE lease_expiry < now() AND fence < $2 AND labels <@ $3::text[] ORDER BY number
+          SELECT id FROM steps WHERE lease_expiry < now() AND fence < $2 AND labels <@ $3::text[] ORDER BY turn, number
           LIMIT least($4::bigint, greatest(0, $5 - (SELECT count(*) FROM held WHERE lease_expiry >= now())))
           FOR UPDATE SKIP LOCKED),
         taken AS (
@@ -105,6 +106,24 @@ absl::Status StepQueue::Renew(const std::string& worker,
           SELECT id FROM steps WHERE worker = $1 AND id || '#' || fence = ANY($2::text[]) FOR NO KEY UPDATE SKIP LOCKED)))",
             worker, LeaseNames(leases), lease_time_);
     return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<bool> StepQueue::Holds(const std::string& prefix, const v1::Lease& lease) {
+  return database_.Ask<bool>([&](Sql& sql) {
+    return !sql.Run(
+                   "SELECT FROM steps WHERE id = $2 AND task_id = $3 AND fence = $4 AND "
+                   "starts_with(worker, $1)",
+                   prefix, lease.step_id(), lease.task_id(), lease.fence())
+                .empty();
+  });
+}
+
+absl::StatusOr<bool> StepQueue::WorksIn(const std::string& prefix, const std::string& project_id) {
+  return database_.Ask<bool>([&](Sql& sql) {
+    return !sql.Run("SELECT FROM steps WHERE project_id = $2 AND starts_with(worker, $1) LIMIT 1",
+                    prefix, project_id)
+                .empty();
   });
 }
 

@@ -33,12 +33,16 @@ class StepQueue {
     std::map<std::string, int64_t> held;
     std::vector<v1::Assignment> assignments;
   };
-  // Leases the oldest steps that the worker can take, as far as its slots go.
+  // Leases steps that the worker can take, as far as its slots go. Projects take turns.
   absl::StatusOr<Claimed> Claim(const v1::AttendRequest& worker);
 
   // Skips leases that have passed to another worker.
   absl::Status Renew(const std::string& worker,
                      const google::protobuf::RepeatedPtrField<v1::Lease>& leases);
+
+  // Whether a worker whose name begins with `prefix` holds this lease, or any in that project.
+  absl::StatusOr<bool> Holds(const std::string& prefix, const v1::Lease& lease);
+  absl::StatusOr<bool> WorksIn(const std::string& prefix, const std::string& project_id);
 
   // The last leases of steps that have used them all.
   absl::StatusOr<std::vector<v1::Lease>> FindExhausted();

@@ -166,4 +166,10 @@ absl::StatusOr<bool> HasWorkInHand(Database& database) {
   return busy;
 }
 
+absl::StatusOr<int> CountBusyTasks(Database& database, const std::string& submitter) {
+  return database.Ask<int>([&](Sql& sql) {
+    return sql.Run("SELECT count(*) FROM tasks WHERE busy_for = $1", submitter)[0][0].as<int>();
+  });
+}
+
 }  // namespace snodo

@@ -28,6 +28,9 @@ absl::Status ListLanes(Database& database, const v1::ListLanesRequest& request,
 absl::StatusOr<v1::WatchTaskResponse> ReadNews(Database& database, const std::string& task_id,
                                                int64_t cursor, int64_t revision);
 
+// How many of the submitter's tasks are at work.
+absl::StatusOr<int> CountBusyTasks(Database& database, const std::string& submitter);
+
 // Whether any task or plan is at work.
 absl::StatusOr<bool> HasWorkInHand(Database& database);
 

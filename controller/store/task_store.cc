@@ -77,11 +77,12 @@ absl::Status SaveTask(Sql& sql, const v1::Task& task, bool is_new, const std::st
   sql.Run(R"(
       UPDATE tasks SET revision = $2, body = $3, update_time = now(), has_questions = $4,
         credentials = CASE WHEN $5 THEN coalesce(nullif($6, ''::bytea), credentials) END,
-        lane = nullif($7, ''), lane_front = $8, timer = to_timestamp($9),
+        lane = nullif($7, ''), lane_front = $8, timer = to_timestamp($9), busy_for = nullif($10, ''), open = $11,
         lane_position = CASE WHEN $7 <> '' THEN coalesce(lane_position, nextval('lane_positions')) END
       WHERE id = $1)",
           task.id(), task.revision(), Bytes{body}, !task.pending_decisions().empty(), needs_keys,
-          Bytes{sealed}, LaneOf(task), PlaceInLane(task) == LanePlace::kFront, timer);
+          Bytes{sealed}, LaneOf(task), PlaceInLane(task) == LanePlace::kFront, timer,
+          IsAtRest(task) ? "" : task.submitter(), !IsClosed(task));
   return absl::OkStatus();
 }
 
@@ -95,8 +96,12 @@ absl::Status SaveSteps(Sql& sql, const v1::Task& before, const Mutation& mutatio
   }
   if (!withdrawn.empty()) sql.Run("DELETE FROM steps WHERE id = ANY($1::text[])", withdrawn);
   for (const v1::Step& step : next.steps) {
-    sql.Run("INSERT INTO steps (id, task_id, labels, body) VALUES ($1, $2, $3::text[], $4)",
-            step.id(), step.task_id(), TextArray(step.labels()), Bytes{step.SerializeAsString()});
+    sql.Run(R"(
+        INSERT INTO steps (id, task_id, labels, body, project_id, turn) VALUES ($1, $2, $3::text[], $4, $5, greatest(
+          (SELECT max(turn) + 1 FROM steps WHERE project_id = $5),
+          coalesce((SELECT turn FROM steps WHERE fence = 0 AND project_id <> $5 ORDER BY turn LIMIT 1), (SELECT max(turn) FROM steps), 0))))",
+            step.id(), step.task_id(), TextArray(step.labels()), Bytes{step.SerializeAsString()},
+            step.project_id());
   }
   for (const SpentToken& token : next.spent_tokens) {
     if (sql.Run("INSERT INTO spent_tokens VALUES ($1, $2) ON CONFLICT DO NOTHING", token.token_id,
@@ -135,8 +140,10 @@ void SaveRecords(Sql& sql, const v1::Task& before, const Transition& next) {
   if (task.jobs_size() > before.jobs_size()) {
     sql.Run("INSERT INTO jobs (id, project_id, task_id) VALUES ($1, $2, $3)",
             task.jobs().rbegin()->id(), project_id, task.id());
-    sql.Run("UPDATE sessions SET current_task_id = $2, update_time = now() WHERE id = $1",
-            task.session_id(), task.id());
+    sql.Run(
+        "UPDATE sessions SET current_task_id = $2, update_time = now() WHERE id = $1 AND "
+        "project_id = $3",
+        task.session_id(), task.id(), project_id);
   }
   if (before.id().empty() && !task.has_imported() && !task.has_inquiry()) {
     sql.Run(
@@ -167,8 +174,11 @@ absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& 
                                 .affected_rows() == 0) {
     return LeaseGone();
   }
-  Context context{
-      .now = absl::Now(), .nonce = RandomHex(32), .signer = keys_, .person = mutation.person};
+  Context context{.now = absl::Now(),
+                  .nonce = RandomHex(32),
+                  .signer = keys_,
+                  .person = mutation.person,
+                  .member = mutation.member};
   LoadContext(sql, before, input, context);
   ABSL_ASSIGN_OR_RETURN(Transition next, Advance(before, input, context));
   v1::Task& task = next.task;

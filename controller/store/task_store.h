@@ -19,6 +19,7 @@ struct Mutation {
   // If the task has seen this id before, nothing changes.
   std::string request_id;
   std::string person;
+  std::optional<TeamMember> member;
   // For the task's steps, in place of any earlier ones.
   std::optional<v1::Credentials> credentials;
   // For a step's result: ABORTED unless this is the step's current lease.

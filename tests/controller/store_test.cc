@@ -1,4 +1,6 @@
 
+#include <absl/strings/escaping.h>
+
 #include <atomic>
 #include <csignal>
 #include <thread>
@@ -9,6 +11,7 @@
 #include "controller/store/task_queries.h"
 #include "controller/store/task_store.h"
 #include "tests/support/machine.h"
+#include "tests/support/paths.h"
 
 namespace snodo::test {
 namespace {
@@ -33,8 +36,9 @@ class StoreTest : public ::testing::Test {
   Words Sql(const std::string& statement) const { return machine.Sql(statement, "store"); }
 
   // Its one validator is a judge that needs the key of provider `needed`.
-  absl::StatusOr<v1::Task> Submit(Database& database, const std::string& id) {
-    input::Submit submit{.task_id = id, .project_id = "p", .spec = id};
+  absl::StatusOr<v1::Task> Submit(Database& database, const std::string& id,
+                                  const std::string& project = "p") {
+    input::Submit submit{.task_id = id, .project_id = project, .spec = id};
     v1::Validator& validator = *submit.launch.rules.add_validators();
     validator.set_id("v");
     validator.set_phase(v1::PHASE_PRE_EXECUTE);
@@ -226,6 +230,52 @@ TEST_F(StoreTest, ADatabaseFromANewerVersionIsLeftAlone) {
 
   EXPECT_THAT(Database::Open(machine.DatabaseAddress("store")).status(),
               StatusIs(StatusCode::kFailedPrecondition, HasSubstr("newer")));
+}
+
+TEST_F(StoreTest, AProjectWithABacklogDoesNotHoldUpAnother) {
+  Sql("INSERT INTO projects (id, display_name) VALUES ('q', 'q'); INSERT INTO audit_heads "
+      "(project_id) VALUES ('q')");
+  for (int i = 0; i < 30; ++i) Must(Submit(*one, absl::StrCat("busy", i)));
+  Claim(*one, "first", 10, absl::Hours(1));
+  for (int i = 0; i < 10; ++i) Must(Submit(*two, absl::StrCat("late", i), "q"));
+
+  std::map<std::string, int> taken;
+  for (const v1::Assignment& assignment : Claim(*two, "second", 8, absl::Hours(1)))
+    ++taken[assignment.step().project_id()];
+
+  EXPECT_THAT(taken, ElementsAre(::testing::Pair("p", 4), ::testing::Pair("q", 4)));
+}
+
+TEST_F(StoreTest, ADatabaseOfTheFirstFormatOpensWithAllThatItHeld) {
+  machine.Sql("CREATE DATABASE first");
+  const auto run = [&](const std::string& statement) { return machine.Sql(statement, "first"); };
+  ChainHead head;
+  const std::string line =
+      AppendToChain(head, "p", absl::Now(),
+                    ProjectEvent("protocol_adopted", {{"protocol_hash", "abc"}, {"by", "ana"}}));
+  v1::Step step;
+  step.set_id("t.1");
+  run(absl::StrCat(
+      Contents(SourceFolder() / "controller/store/migrations/0001_initial.sql"),
+      "CREATE TABLE migrations (name text PRIMARY KEY); INSERT INTO migrations VALUES "
+      "('0001_initial');"
+      "INSERT INTO projects VALUES ('p', 'p', 'abc'); INSERT INTO audit_heads VALUES ('p', 1, '",
+      head.hash,
+      "');"
+      "INSERT INTO audit_events VALUES ('p', 0, '",
+      line,
+      "'); INSERT INTO tasks (id, project_id, revision, body) VALUES ('t', 'p', 1, '');"
+      "INSERT INTO steps (id, task_id, labels, body) VALUES ('t.1', 't', '{}', '\\x",
+      absl::BytesToHexString(step.SerializeAsString()), "')"));
+
+  const std::unique_ptr<Database> upgraded = Must(Database::Open(machine.DatabaseAddress("first")));
+
+  EXPECT_THAT(Must(ReadAuditPage(*upgraded, "p", {.size = 10})).lines, ElementsAre(line));
+  EXPECT_THAT(run("SELECT hash || ' ' || applied_by FROM protocol_versions"),
+              ElementsAre("abc ana"));
+  EXPECT_THAT(run("SELECT project_id FROM steps"), ElementsAre("p"));
+  EXPECT_EQ(Claim(*upgraded, "worker").at(0).step().id(), "t.1");
+  EXPECT_THAT(Submit(*upgraded, "new"), IsOk());
 }
 
 }  // namespace

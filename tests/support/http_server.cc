@@ -9,6 +9,7 @@
 #include <csignal>
 #include <thread>
 
+#include "common/base/process.h"
 #include "common/tls/certificate.h"
 #include "tests/support/testing.h"
 
@@ -59,7 +60,7 @@ HttpServer::HttpServer(std::function<ServedResponse(const ServedRequest&)> handl
   };
   state_->secure = !certificate.empty();
   if (state_->secure) {
-    const TlsIdentity identity = Must(MakeSelfSigned({"127.0.0.1"}));
+    const TlsIdentity identity = Must(MakeSelfSigned({ServerAddressHere()}));
     const std::string key = certificate.native() + ".key";
     Must(WriteFile(certificate, identity.certificate));
     Must(WriteFile(key, identity.key));
@@ -77,7 +78,7 @@ HttpServer::HttpServer(std::function<ServedResponse(const ServedRequest&)> handl
       .set_tcp_nodelay(true)
       .set_keep_alive_timeout(1);
   server.set_socket_options([this](socket_t socket) { state_->socket = socket; });
-  state_->port = server.bind_to_any_port("127.0.0.1");
+  state_->port = server.bind_to_any_port(ServerAddressHere());
   // httplib's own backlog is 5, and a connection that overflows it waits a second.
   listen(state_->socket, SOMAXCONN);
   state_->thread = std::thread([&server] { server.listen_after_bind(); });
@@ -93,7 +94,7 @@ HttpServer::~HttpServer() {
 int HttpServer::port() const { return state_->port; }
 
 std::string HttpServer::url() const {
-  return absl::StrCat(state_->secure ? "https" : "http", "://127.0.0.1:", port());
+  return absl::StrCat(state_->secure ? "https" : "http", "://", ServerAddressHere(), ":", port());
 }
 
 int HttpServer::silent_connections() const { return state_->silent; }
@@ -105,6 +106,11 @@ sockaddr_in Loopback(int port) {
 }
 
 }  // namespace
+
+std::string ServerAddressHere() {
+  const std::string own_network = GetEnv("SNODO_TEST_SWITCH");
+  return own_network.empty() ? "127.0.0.1" : own_network;
+}
 
 int FreePort() {
   const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));

@@ -51,6 +51,9 @@ class HttpServer {
   std::unique_ptr<State> state_;
 };
 
+// Where a test's servers listen: loopback, or in a test's own network the address of its switch.
+std::string ServerAddressHere();
+
 // A loopback port that was free a moment ago.
 int FreePort();
 bool IsListening(int port);

@@ -1,0 +1,50 @@
+// Signs people in at an OpenID provider by the device flow (RFC 8628). The controller is the
+// provider's client, so a CLI never handles the client's secret or the provider's tokens.
+#pragma once
+
+#include <string>
+
+#include "common/base/cancellation.h"
+#include "common/base/json.h"
+#include "common/config/config.h"
+
+namespace snodo {
+
+struct DeviceCode {
+  std::string device_code;
+  std::string user_code;
+  std::string url;
+  int interval_seconds = 5;
+};
+
+struct SignIn {
+  // Empty while the person has not signed in.
+  std::string email;
+  // Names the account for good, as an address does not.
+  std::string subject;
+  bool slow_down = false;
+};
+
+class OidcProvider {
+ public:
+  // Reads the provider's discovery document. `stop` must outlive the result.
+  static absl::StatusOr<OidcProvider> Discover(const Config& config, const Cancellation& stop);
+
+  absl::StatusOr<DeviceCode> Start() const;
+  // Checks the ID token's signature, issuer, audience and times, and that its address is verified.
+  absl::StatusOr<SignIn> Poll(const std::string& device_code) const;
+
+ private:
+  OidcProvider(const Config& config, const Cancellation& stop);
+
+  absl::StatusOr<Json> Call(const std::string& url, const std::string& form) const;
+  absl::StatusOr<Json> Verify(const std::string& id_token) const;
+
+  std::string issuer_;
+  std::string client_id_;
+  std::string client_secret_;
+  const Cancellation& stop_;
+  Json discovery_;
+};
+
+}  // namespace snodo
