@@ -58,6 +58,7 @@ absl::Status ProjectCode::Receive(const std::string& commit, const std::string& 
                ? WriteAll(spool.get(), bytes)
                : OverLimit("the upload is over the limit of ", limits::kPackBytes, " bytes");
   }));
+  if (size == 0) return InvalidArgument("the upload holds no pack");
   const ByteSource spooled = [&](const ByteSink& sink) {
     lseek(spool.get(), 0, SEEK_SET);
     return ReadAll(spool.get(), sink);

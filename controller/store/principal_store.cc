@@ -34,13 +34,13 @@ v1::Principal Find(Sql& sql, const std::string& name) {
 
 absl::Status Check(Sql& sql, const v1::Principal& principal) {
   static const RE2 kName("[a-z0-9][a-z0-9._@-]{0,99}");
-  static const RE2 kEmail(R"(|[^\s<>@\pC]{1,100}@[^\s<>@\pC]{1,200})");
+  static const RE2 kEmail(R"(|[^\s<>@\pC]+@[^\s<>@\pC]+)");
   const bool person = principal.kind() == v1::PRINCIPAL_KIND_PERSON;
   if (!RE2::FullMatch(principal.name(), kName))
     return InvalidArgument("a name has only lower-case letters, digits, `.`, `_`, `@` and `-`");
   if (Word(principal.kind()).empty())
     return InvalidArgument("say whether it is a person, an agent or a worker");
-  if (!RE2::FullMatch(principal.email(), kEmail))
+  if (principal.email().size() > 254 || !RE2::FullMatch(principal.email(), kEmail))
     return InvalidArgument("that is not an email address");
   if (!person && (principal.administrator() || !principal.email().empty()))
     return InvalidArgument("only a person can be an administrator, or have an address");

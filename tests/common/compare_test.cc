@@ -37,7 +37,7 @@ bool Loosens(const v1::Protocol& before, const v1::Protocol& after) {
 
 TEST(CompareTest, EachWayOfLooseningIsNamedAndUndoingItIsNot) {
   const v1::Protocol strict = Edited("", "");
-  EXPECT_THAT(CompareProtocols(strict, Edited("[a, b]", "[b, a]  # moved")), IsEmpty());
+  EXPECT_THAT(CompareProtocols(strict, Edited("[a, b]", "[b,  a]")), IsEmpty());
   for (const auto& [from, to] : Files{{"unanimous", "any"},
                                       {"0.8", "0.5"},
                                       {"[ci, docs]", "[ci]"},

@@ -47,12 +47,14 @@ class ApartTest : public EndToEnd {
 
   void StartController(const std::string& name) {
     Must(MakeFolders(machine.root() / "keys"));
-    StartApart(
+    const Running& controller = StartApart(
         name, {"run", "keys"},
         {BuildFolder() / "bin/snodo-controller", "--database", database_.DatabaseAddress("apart"),
          "--socket", machine.root() / "run" / name, "--key_dir", machine.root() / "keys",
          "--cache_dir", machine.root() / "own/cache", "--lease", "2s"});
-    WaitUntil("the controller listens", [&] { return Exists(machine.root() / "run" / name); });
+    WaitUntil("the controller listens", [&] {
+if (absl::StrContains(controller.output(), "bwrap: ") || absl::StrContains(controller.output(), "Error: ")) throw std::runtime_error(controller.output());
+return Exists(machine.root() / "run" / name); });
   }
 
   Running& StartWorker(const std::string& name, const std::string& controller,
@@ -120,8 +122,8 @@ TEST_F(ApartTest, OnlyItsOwnerCanOpenTheControllersSocket) {
   ASSERT_EQ(stat((machine.root() / "run/one").c_str(), &socket), 0);
   EXPECT_EQ(socket.st_mode & 0077, 0U);
 
-  machine.environment["SNODO_SERVER"] = "localhost:1";
-  EXPECT_THAT(project.Snodo({"agent", "list"}).err, HasSubstr("only on unix sockets"));
+  machine.environment["SNODO_SERVER"] = "http://localhost:1";
+  EXPECT_THAT(project.Snodo({"agent", "list"}).err, HasSubstr("https://"));
 }
 
 TEST_F(ApartTest, ATaskThatNoWorkerMatchesSaysSoAndRunsWhenOneComes) {

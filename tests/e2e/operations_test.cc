@@ -36,7 +36,9 @@ TEST(OperationsTest, EachCallerHasLimitsOfTheirOwn) {
   WaitUntil("it is submitted", [&] { return absl::StrContains(first.output(), "Task task_"); });
   EXPECT_THAT(greedy.project->Snodo({"run", "touch b"}).err,
               HasSubstr("1 tasks at work, which is the limit"));
-  greedy.project->Commit({{"large", RandomBytes(2'000'000)}});
+  std::string noise;
+  while (noise.size() < 2'000'000) noise += RandomBytes(256);
+  greedy.project->Commit({{"large", noise}});
   EXPECT_THAT(greedy.project->Snodo({"run", "touch b", "--mock"}).err,
               HasSubstr("over the limit of 1048576 bytes"));
 

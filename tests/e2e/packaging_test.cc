@@ -62,7 +62,7 @@ TEST_F(PackagingTest, WithNoInstallerOneIsDownloadedAndCheckedAgainstItsChecksum
     // `command` finds no installer, whatever this machine has.
     return machine.Run(
         {"bash", "-ec",
-         R"(command() { false; }; . "$0"; ensure_toolchain pins; cat "$toolchain/arguments")",
+         R"(command() { false; }; . "$0"; made=$(ensure_environment pins); cat "$made/arguments")",
          SourceFolder() / "scripts/toolchain.sh"},
         machine.root());
   };
