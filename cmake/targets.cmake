@@ -46,15 +46,16 @@ function(snodo_library name folder)
   snodo_configure(${name} ${sources})
 endfunction()
 
-# A program that users run, made of this folder's main.cc and the libraries that follow.
+# A program that users run, made of this folder's sources and the libraries that follow.
 function(snodo_program name)
-  add_executable(${name} main.cc)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+  add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
     BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH $ORIGIN/../lib/snodo/lib)
-  snodo_configure(${name} main.cc)
+  snodo_configure(${name} ${sources})
   add_dependencies(programs ${name})
   install(TARGETS ${name})
 endfunction()

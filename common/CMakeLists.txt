@@ -13,6 +13,7 @@ snodo_library(snodo_git git snodo_base snodo_proto libgit2::libgit2package iconv
 snodo_library(snodo_config config snodo_protocol)
 snodo_library(snodo_client client snodo_base snodo_grpc re2::re2)
 snodo_library(snodo_daemon daemon snodo_base absl::flags absl::flags_parse absl::log_initialize)
+snodo_library(snodo_container container snodo_base re2::re2)
 snodo_library(snodo_tls tls snodo_base OpenSSL::SSL re2::re2)
 # For the daemons only: loading these libraries would slow the CLI's start.
 snodo_library(snodo_telemetry telemetry snodo_tls)

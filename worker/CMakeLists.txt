@@ -1,5 +1,23 @@
 snodo_library(snodo_context context snodo_task snodo_grpc)
 snodo_library(snodo_sandbox sandbox snodo_net snodo_proto re2::re2)
+
+# Only workers and runners speak runner.proto, so it is no part of the API in proto/.
+set(generated link/runner.pb.cc link/runner.pb.h link/runner.grpc.pb.cc link/runner.grpc.pb.h)
+list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+add_custom_command(
+  OUTPUT ${generated}
+  COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR}/proto -I ${PROJECT_SOURCE_DIR}
+          --cpp_out=${PROJECT_BINARY_DIR} --grpc_out=${PROJECT_BINARY_DIR}
+          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> worker/link/runner.proto
+  DEPENDS link/runner.proto
+  VERBATIM)
+set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
+snodo_library(snodo_link link snodo_base snodo_proto gRPC::grpc++)
+target_sources(snodo_link PRIVATE ${generated})
+target_include_directories(snodo_link SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+snodo_library(snodo_remote remote snodo_sandbox snodo_link snodo_tls snodo_container)
+add_subdirectory(runner)
+
 snodo_library(snodo_workspace workspace snodo_context snodo_sandbox snodo_git)
 snodo_library(snodo_llm llm snodo_context snodo_net)
 snodo_library(snodo_prompts prompts snodo_task)
@@ -8,5 +26,5 @@ snodo_library(snodo_agent agent snodo_llm snodo_prompts snodo_workspace)
 snodo_library(snodo_judges judges snodo_agent)
 snodo_library(snodo_coders coders snodo_agent)
 snodo_library(snodo_steps steps snodo_judges snodo_coders snodo_client)
-snodo_library(snodo_worker service snodo_steps snodo_config snodo_telemetry prometheus-cpp::core)
+snodo_library(snodo_worker service snodo_steps snodo_remote snodo_config snodo_telemetry prometheus-cpp::core)
 snodo_program(snodo-worker snodo_worker snodo_daemon)

@@ -13,14 +13,29 @@ class WithoutOverlays : public Sandbox {
   explicit WithoutOverlays(const Sandbox& real) : real_(real) {}
   const absl::Status& problem() const override { return real_.problem(); }
   bool has_overlays() const override { return false; }
-  absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
-                                     const Cancellation& cancellation) const override {
-    for (const Mount& mount : command.mounts)
-      EXPECT_TRUE(mount.layers.empty() || mount.writable.empty());
-    return real_.Run(command, cancellation);
+  std::unique_ptr<SandboxSession> NewSession() const override {
+    return std::make_unique<Session>(real_);
+  }
+  absl::StatusOr<std::string> IdentifyTools(const v1::SandboxSettings& settings) const override {
+    return real_.IdentifyTools(settings);
+  }
+  absl::StatusOr<bool> HasProgram(const v1::SandboxSettings& settings, const std::string& program,
+                                  const Cancellation& cancellation) const override {
+    return real_.HasProgram(settings, program, cancellation);
   }
 
  private:
+  struct Session : SandboxSession {
+    explicit Session(const Sandbox& sandbox) : real(sandbox) {}
+    absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
+                                       const Cancellation& cancellation) override {
+      for (const Mount& mount : command.mounts)
+        EXPECT_TRUE(mount.layers.empty() || mount.writable.empty());
+      return real.Run(command, cancellation);
+    }
+    const Sandbox& real;
+  };
+
   const Sandbox& real_;
 };
 
@@ -41,7 +56,8 @@ class WorkspaceTest : public ::testing::TestWithParam<bool> {
   TempFolder folder = NewFolder();
   std::unique_ptr<Sandbox> real = MakeBubblewrapSandbox(folder.path(), {});
   WithoutOverlays plain{*real};
-  Workspaces workspaces{GetParam() ? *real : static_cast<const Sandbox&>(plain), folder.path(),
+  Workspaces workspaces{{GetParam() ? *real : static_cast<const Sandbox&>(plain), *real},
+                        folder.path(),
                         folder.path()};
   Repository repository = Must(Repository::Open(folder.path() / "repository"));
   Cancellation cancellation;

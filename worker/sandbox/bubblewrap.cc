@@ -1,5 +1,5 @@
 #include <absl/strings/match.h>
-#include <absl/time/clock.h>
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <re2/re2.h>
@@ -12,13 +12,12 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "worker/sandbox/bounded_output.h"
+#include "worker/sandbox/environment.h"
 #include "worker/sandbox/root.h"
 #include "worker/sandbox/usage.h"
 
 namespace snodo {
 namespace {
-
-constexpr int kWatchMilliseconds = 100;
 
 constexpr std::string_view kRemedy =
     "Snodo needs unprivileged user namespaces. On Ubuntu 24.04 or later, allow them with `sudo "
@@ -73,16 +72,15 @@ class Execution {
     output_ = std::move(output.read);
     status_ = std::move(status.read);
     if (command_.proxy != nullptr) gate_ = std::move(gate.write);
-    // The outer shell stays process 1, so that the command gets signals as usual.
-    return Process::Start(
-        {.argv = {BundledProgram("bwrap"), "--args", "3", "--json-status-fd", "4", "--block-fd",
-                  "5", "/bin/sh", "-c", "ulimit -c 0; /bin/sh -c -- \"$1\"; exit $?", "sh",
-                  command_.script},
-         .environment = std::vector<std::string>(),
-         .fds = {input.get(), output.write.get(), output.write.get(), argument_file.get(),
-                 status.write.get(), gate.read.get()},
-         .new_session = true,
-         .parent_death_signal = SIGKILL});
+    std::vector<std::string> argv = ShellWords(command_.script);
+    argv.insert(argv.begin(), {BundledProgram("bwrap"), "--args", "3", "--json-status-fd", "4",
+                               "--block-fd", "5"});
+    return Process::Start({.argv = std::move(argv),
+                           .environment = std::vector<std::string>(),
+                           .fds = {input.get(), output.write.get(), output.write.get(),
+                                   argument_file.get(), status.write.get(), gate.read.get()},
+                           .new_session = true,
+                           .parent_death_signal = SIGKILL});
   }
 
   // Returns when the command has ended or must be stopped.
@@ -94,40 +92,18 @@ class Execution {
     if (command_.proxy != nullptr) ABSL_RETURN_IF_ERROR(command_.proxy->Start(init_));
     gate_ = Fd();
 
-    const absl::Time deadline = absl::Now() + command_.timeout;
-    absl::Time measured = absl::Now();
+    LimitWatch limits(command_.settings, command_.timeout);
     std::array<pollfd, 3> events = {{{output_.get(), POLLIN, 0},
                                      {process.exit_fd(), POLLIN, 0},
                                      {cancellation_.fd(), POLLIN, 0}}};
     while (run_.stopped_by().empty()) {
-      if (poll(events.data(), events.size(), kWatchMilliseconds) < 0) continue;
+      if (poll(events.data(), events.size(), LimitWatch::kMilliseconds) < 0) continue;
       if (events[1].revents != 0) break;
       if (events[2].revents != 0) return absl::CancelledError();
       if (events[0].revents != 0 && !ReadOutput()) events[0].fd = -1;
-      if (const absl::Time now = absl::Now();
-          now - measured >= absl::Milliseconds(kWatchMilliseconds)) {
-        measured = now;
-        CheckLimits(now >= deadline);
-      }
+      if (limits.IsDue()) limits.Check(MeasureSandbox(init_), run_);
     }
     return absl::OkStatus();
-  }
-
-  void CheckLimits(bool out_of_time) {
-    const SandboxUsage usage = MeasureSandbox(init_);
-    const int64_t megabytes = command_.settings.memory_megabytes();
-    const int processes = command_.settings.max_processes();
-    if (megabytes > 0 && usage.memory_bytes / static_cast<int64_t>(limits::kMiB) > megabytes) {
-      run_.set_stopped_by(
-          absl::StrCat("the memory limit of ", megabytes, " MB (`sandbox.memory_mb`)"));
-    } else if (processes > 0 && usage.processes > processes) {
-      run_.set_stopped_by(
-          absl::StrCat("the limit of ", processes, " processes (`sandbox.max_processes`)"));
-    } else if (out_of_time) {
-      run_.set_stopped_by("the time limit of " +
-                          absl::FormatDuration(absl::Ceil(command_.timeout, absl::Seconds(1))));
-      run_.set_timed_out(true);
-    }
   }
 
   std::string_view Read(const Fd& pipe) {
@@ -158,6 +134,31 @@ class Execution {
   v1::CommandRun run_;
 };
 
+// Each command has a sandbox of its own, so there is nothing to keep between them.
+class BubblewrapSession final : public SandboxSession {
+ public:
+  BubblewrapSession(const absl::Status& problem, const absl::StatusOr<SandboxRoot>& root)
+      : problem_(problem), root_(root) {}
+
+  absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
+                                     const Cancellation& cancellation) override {
+    ABSL_RETURN_IF_ERROR(problem_);
+    std::optional<ReadWatch> watch;
+    for (const Mount& mount : command.mounts) {
+      if (command.reads != nullptr && mount.target == kSandboxWorkspace)
+        watch.emplace(mount.writable);
+    }
+    absl::StatusOr<v1::CommandRun> run =
+        Execution(command, cancellation).Run(root_->Arguments(command));
+    if (watch) *command.reads = watch->Finish();
+    return run;
+  }
+
+ private:
+  const absl::Status& problem_;
+  const absl::StatusOr<SandboxRoot>& root_;
+};
+
 class Bubblewrap final : public Sandbox {
  public:
   Bubblewrap(const Path& folder, std::vector<Path> private_paths)
@@ -175,10 +176,21 @@ class Bubblewrap final : public Sandbox {
   const absl::Status& problem() const override { return problem_; }
   bool has_overlays() const override { return has_overlays_; }
 
-  absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
-                                     const Cancellation& cancellation) const override {
-    ABSL_RETURN_IF_ERROR(problem_);
-    return Execution(command, cancellation).Run(root_->Arguments(command));
+  std::unique_ptr<SandboxSession> NewSession() const override {
+    return std::make_unique<BubblewrapSession>(problem_, root_);
+  }
+
+  absl::StatusOr<std::string> IdentifyTools(const v1::SandboxSettings& settings) const override {
+    return SandboxVariable(settings, "PATH");
+  }
+
+  absl::StatusOr<bool> HasProgram(const v1::SandboxSettings& settings, const std::string& program,
+                                  const Cancellation&) const override {
+    const std::string path = SandboxVariable(settings, "PATH");
+    for (const std::string_view folder : absl::StrSplit(path, ':')) {
+      if (Exists(Path(folder) / program)) return true;
+    }
+    return false;
   }
 
  private:

@@ -21,7 +21,6 @@
 namespace snodo {
 namespace {
 
-constexpr size_t kMaxConnections = 128;
 constexpr size_t kMaxHeaderBytes = 64 * limits::kKiB;
 constexpr size_t kMaxRefusalsKept = 20;
 
@@ -41,7 +40,7 @@ int OpenSocketInside(void* argument) {
   _exit(0);
 }
 
-absl::StatusOr<Fd> ListenInside(pid_t pid, int port) {
+absl::StatusOr<Fd> ListenInside(pid_t pid) {
   ABSL_ASSIGN_OR_RETURN(const Fd network,
                         OpenFile(absl::StrCat("/proc/", pid, "/ns/net"), O_RDONLY));
   const Fd user(ioctl(network.get(), NS_GET_USERNS));
@@ -51,16 +50,8 @@ absl::StatusOr<Fd> ListenInside(pid_t pid, int port) {
                             CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &target);
   if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
 
-  Fd listener(target.socket);
   // The namespace has only loopback, which may not be up yet.
-  const sockaddr_in any{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_ANY)}};
-  if (!listener.is_open() ||
-      bind(listener.get(), reinterpret_cast<const sockaddr*>(&any), sizeof any) != 0 ||
-      listen(listener.get(), SOMAXCONN) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot open the sandbox's proxy");
-  }
-  return listener;
+  return ListenAsProxy(Fd(target.socket), INADDR_ANY);
 }
 
 // False if stopped first.
@@ -102,7 +93,7 @@ struct ProxyRequest {
 
 std::optional<ProxyRequest> ParseRequest(std::string_view bytes, size_t header_end) {
   static const RE2 kTunnel(R"(CONNECT ([\w.-]+):(\d{1,5}) HTTP/1\.[01])");
-  static const RE2 kPlain(R"(([A-Z]+) http://([\w.-]+)(?::(\d{1,5}))?(/\S*) (HTTP/1\.[01]))");
+  static const RE2 kPlain(R"(([A-Z]+) http://([\w.-]+)(?::(\d{1,5}))?(/\S*)? (HTTP/1\.[01]))");
   const std::vector<std::string_view> lines = absl::StrSplit(bytes.substr(0, header_end), "\r\n");
   ProxyRequest request;
   std::string method;
@@ -114,7 +105,8 @@ std::optional<ProxyRequest> ParseRequest(std::string_view bytes, size_t header_e
   } else if (RE2::FullMatch(lines[0], kPlain, &method, &request.host, &port, &path, &version)) {
     request.port = port.value_or(80);
     // One request to a connection, since the next might be for another host.
-    request.forwarded = absl::StrCat(method, " ", path, " ", version, "\r\nConnection: close\r\n");
+    request.forwarded = absl::StrCat(method, " ", path.empty() ? "/" : path, " ", version,
+                                     "\r\nConnection: close\r\n");
     for (size_t i = 1; i < lines.size(); ++i) {
       if (absl::StartsWithIgnoreCase(lines[i], "connection:") ||
           absl::StartsWithIgnoreCase(lines[i], "proxy-"))
@@ -147,8 +139,20 @@ bool IsHostAllowed(const std::vector<std::string>& entries, std::string_view hos
   });
 }
 
+absl::StatusOr<Fd> ListenAsProxy(Fd socket, uint32_t address) {
+  const sockaddr_in local{
+      .sin_family = AF_INET, .sin_port = htons(Proxy::kPort), .sin_addr = {htonl(address)}};
+  const int on = 1;
+  if (setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+      bind(socket.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) != 0 ||
+      listen(socket.get(), SOMAXCONN) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot open the sandbox's proxy");
+  }
+  return socket;
+}
+
 absl::Status Proxy::Start(pid_t pid) {
-  ABSL_ASSIGN_OR_RETURN(Fd listener, ListenInside(pid, kPort));
+  ABSL_ASSIGN_OR_RETURN(Fd listener, ListenInside(pid));
   acceptor_ = std::thread([this, listener = std::move(listener)] { Accept(listener); });
   return absl::OkStatus();
 }
@@ -156,6 +160,7 @@ absl::Status Proxy::Start(pid_t pid) {
 void Proxy::Stop() {
   stop_.Cancel();
   if (acceptor_.joinable()) acceptor_.join();
+  connections_.clear();
 }
 
 std::set<std::string> Proxy::refused() const {
@@ -163,28 +168,31 @@ std::set<std::string> Proxy::refused() const {
   return refused_;
 }
 
+void Proxy::ForgetClosed() {
+  connections_.remove_if([](const Connection& connection) { return connection.done.load(); });
+}
+
+void Proxy::Adopt(Fd client) {
+  ForgetClosed();
+  Connection& connection = connections_.emplace_back();
+  connection.thread = std::jthread([this, &connection, client = std::move(client)] {
+    Serve(client);
+    connection.done = true;
+  });
+}
+
 void Proxy::Accept(const Fd& listener) {
-  std::list<Connection> connections;
   while (Await(listener.get(), POLLIN, stop_)) {
-    connections.remove_if([](Connection& connection) {
-      if (!connection.done) return false;
-      connection.thread.join();
-      return true;
-    });
-    Fd client(connections.size() < kMaxConnections
+    ForgetClosed();
+    Fd client(connections_.size() < kMaxConnections
                   ? accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)
                   : -1);
-    if (!client.is_open()) {
+    if (client.is_open()) {
+      Adopt(std::move(client));
+    } else {
       stop_.Sleep(absl::Milliseconds(10));
-      continue;
     }
-    Connection& connection = connections.emplace_back();
-    connection.thread = std::thread([this, &connection, client = std::move(client)] {
-      Serve(client);
-      connection.done = true;
-    });
   }
-  for (Connection& connection : connections) connection.thread.join();
 }
 
 void Proxy::Serve(const Fd& client) {

@@ -19,10 +19,14 @@ namespace snodo {
 // An entry is `host` (ports 80 and 443), `host:port`, or either with `*.` before a domain.
 bool IsHostAllowed(const std::vector<std::string>& entries, std::string_view host, int port);
 
+// Makes a TCP socket listen on the proxy's port, at an IPv4 address in host order.
+absl::StatusOr<Fd> ListenAsProxy(Fd socket, uint32_t address);
+
 // Serves one command.
 class Proxy {
  public:
   static constexpr int kPort = 3128;
+  static constexpr size_t kMaxConnections = 128;
 
   // `allowed_hosts` is called, from any thread, when a connection is asked for.
   explicit Proxy(std::function<std::vector<std::string>()> allowed_hosts)
@@ -31,6 +35,8 @@ class Proxy {
 
   // Listens inside the network namespace of process `pid`.
   absl::Status Start(pid_t pid);
+  // In place of `Start`: serves a connection that was accepted elsewhere. From one thread only.
+  void Adopt(Fd client);
   // Closes every connection.
   void Stop();
 
@@ -39,16 +45,18 @@ class Proxy {
 
  private:
   struct Connection {
-    std::thread thread;
     std::atomic<bool> done = false;
+    std::jthread thread;
   };
 
   void Accept(const Fd& listener);
+  void ForgetClosed();
   void Serve(const Fd& client);
 
   const std::function<std::vector<std::string>()> allowed_hosts_;
   Cancellation stop_;
   std::thread acceptor_;
+  std::list<Connection> connections_;
   mutable absl::Mutex mutex_;
   std::set<std::string> refused_;
 };

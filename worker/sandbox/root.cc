@@ -1,12 +1,10 @@
 #include "worker/sandbox/root.h"
 
-#include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
-
 #include <map>
 #include <ranges>
 
 #include "common/base/limits.h"
+#include "worker/sandbox/environment.h"
 
 namespace snodo {
 namespace {
@@ -65,35 +63,6 @@ void AddMount(const Mount& mount, Words& arguments) {
   for (const Path& layer : mount.layers | std::views::reverse)
     Add(arguments, {"--overlay-src", layer});
   Add(arguments, {"--overlay", mount.writable, mount.work, mount.target});
-}
-
-void AddEnvironment(const SandboxCommand& command, Words& arguments) {
-  std::map<std::string, std::string> variables = {
-      {"CI", "true"},
-      {"LANG", "C.UTF-8"},
-      {"NO_COLOR", "1"},
-      {"PYTHONDONTWRITEBYTECODE", "1"},
-      // The toolchain is read-only, so pip installs under HOME, where this guard has no purpose.
-      {"PIP_BREAK_SYSTEM_PACKAGES", "1"},
-      {"npm_config_audit", "false"},
-      {"npm_config_fund", "false"},
-      {"npm_config_update_notifier", "false"},
-      {"PATH", "/usr/local/bin:/usr/bin:/bin"},
-      {"TERM", "dumb"},
-      {"USER", "snodo"}};
-  for (const std::string& variable : command.settings.environment()) {
-    const size_t equals = variable.find('=');
-    variables[variable.substr(0, equals)] = variable.substr(equals + 1);
-  }
-  variables["HOME"] = kSandboxHome;
-  if (!command.program_folders.empty())
-    variables["PATH"].insert(0, absl::StrJoin(command.program_folders, ":") + ":");
-  if (command.proxy != nullptr) {
-    for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}) {
-      variables[name] = absl::StrCat("http://127.0.0.1:", Proxy::kPort);
-    }
-  }
-  for (const auto& [name, value] : variables) Add(arguments, {"--setenv", name, value});
 }
 
 }  // namespace
@@ -164,16 +133,9 @@ Words SandboxRoot::Arguments(const SandboxCommand& command) const {
   AddToolchains(command.settings, arguments);
   for (const Mount& mount : command.mounts) AddMount(mount, arguments);
   Add(arguments, {"--remount-ro", "/", "--chdir", command.directory});
-  AddEnvironment(command, arguments);
+  for (const auto& [name, value] : CommandEnvironment(command, command.proxy != nullptr))
+    Add(arguments, {"--setenv", name, value});
   return arguments;
-}
-
-std::string SandboxVariable(const v1::SandboxSettings& settings, std::string_view name) {
-  for (std::string_view variable : settings.environment() | std::views::reverse) {
-    if (absl::ConsumePrefix(&variable, name) && absl::ConsumePrefix(&variable, "="))
-      return std::string(variable);
-  }
-  return "";
 }
 
 }  // namespace snodo

@@ -11,6 +11,7 @@
 #include "common/base/cancellation.h"
 #include "snodo/v1/step.pb.h"
 #include "worker/sandbox/proxy.h"
+#include "worker/sandbox/read_watch.h"
 
 namespace snodo {
 
@@ -41,6 +42,22 @@ struct SandboxCommand {
   absl::Duration timeout;
   // Null: loopback only.
   Proxy* proxy = nullptr;
+  // If set, receives the files that the command opened in the workspace, which has no overlay.
+  Inputs* reads = nullptr;
+  // False if nobody will look at what the command writes, or run another after it.
+  bool keeps_files = true;
+};
+
+// Runs commands one after another, all with the same mounts and settings. What is written to a
+// mount between two of them, the second sees. Not thread-safe.
+class SandboxSession {
+ public:
+  virtual ~SandboxSession() = default;
+
+  // A command that fails, or that a limit stops, is a result. An error means that it was not run,
+  // or was cancelled.
+  virtual absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
+                                             const Cancellation& cancellation) = 0;
 };
 
 // Thread-safe.
@@ -52,17 +69,34 @@ class Sandbox {
   virtual const absl::Status& problem() const = 0;
   virtual bool has_overlays() const = 0;
 
-  // A command that fails, or that a limit stops, is a result. An error means that it was not run,
-  // or was cancelled.
-  virtual absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
-                                             const Cancellation& cancellation) const = 0;
+  // Must not outlive the sandbox.
+  virtual std::unique_ptr<SandboxSession> NewSession() const = 0;
+  // In a session of its own.
+  absl::StatusOr<v1::CommandRun> Run(const SandboxCommand& command,
+                                     const Cancellation& cancellation) const {
+    return NewSession()->Run(command, cancellation);
+  }
+
+  // Differs between sets of toolchains, so that what one prepared is not given to another.
+  virtual absl::StatusOr<std::string> IdentifyTools(const v1::SandboxSettings& settings) const = 0;
+  // Whether a command would find `program` on its PATH.
+  virtual absl::StatusOr<bool> HasProgram(const v1::SandboxSettings& settings,
+                                          const std::string& program,
+                                          const Cancellation& cancellation) const = 0;
+};
+
+// A worker's sandboxes.
+struct Sandboxes {
+  const Sandbox& For(const v1::SandboxSettings& settings) const {
+    return settings.image().empty() ? usual : for_images;
+  }
+
+  const Sandbox& usual;
+  const Sandbox& for_images;
 };
 
 // Keeps its own files in `folder`. `private_paths`, files or folders, stay hidden even under a
 // mounted folder.
 std::unique_ptr<Sandbox> MakeBubblewrapSandbox(const Path& folder, std::vector<Path> private_paths);
-
-// The value that `settings` gives a variable; empty if none.
-std::string SandboxVariable(const v1::SandboxSettings& settings, std::string_view name);
 
 }  // namespace snodo

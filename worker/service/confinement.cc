@@ -6,6 +6,7 @@
 #include "common/base/installation.h"
 #include "common/base/process.h"
 #include "common/config/toolchains.h"
+#include "worker/remote/containers.h"
 
 namespace snodo {
 namespace {
@@ -25,9 +26,7 @@ absl::StatusOr<v1::SandboxSettings> DescribeToolchains(const WorkerOptions& opti
   return toolchains;
 }
 
-}  // namespace
-
-absl::StatusOr<Confinement> Confine(const WorkerOptions& options, const Path& folder) {
+absl::StatusOr<Confinement> WithBubblewrap(const WorkerOptions& options, const Path& folder) {
   std::vector<Path> own = {folder};
   // A secret that is replaced would show through a cover on the file alone.
   std::vector<Path> beside;
@@ -46,11 +45,31 @@ absl::StatusOr<Confinement> Confine(const WorkerOptions& options, const Path& fo
   ABSL_ASSIGN_OR_RETURN(confinement.toolchains, DescribeToolchains(options, own));
   own.insert(own.end(), beside.begin(), beside.end());
   confinement.sandbox = MakeBubblewrapSandbox(folder / "scratch", std::move(own));
-  if (const absl::Status& problem = confinement.sandbox->problem(); !problem.ok()) {
-    LOG(ERROR) << problem.message();
-  } else if (!confinement.sandbox->has_overlays()) {
+  confinement.containers = MakeContainerSandbox("");
+  if (confinement.sandbox->problem().ok() && !confinement.sandbox->has_overlays())
     LOG(WARNING) << "overlays do not work here, so each workspace is a full copy";
+  return confinement;
+}
+
+}  // namespace
+
+absl::StatusOr<Confinement> Confine(const WorkerOptions& options, const std::string& name,
+                                    const Path& folder) {
+  Confinement confinement;
+  if (options.sandbox == "bubblewrap") {
+    ABSL_ASSIGN_OR_RETURN(confinement, WithBubblewrap(options, folder));
+  } else if (options.sandbox == "container") {
+    if (options.runners.image.empty())
+      return InvalidArgument("--sandbox container needs --runner_image");
+    confinement.sandbox = MakeContainerSandbox(options.runners.image);
+  } else if (options.sandbox == "pod") {
+    PodOptions pods = options.runners;
+    pods.worker = name;
+    ABSL_ASSIGN_OR_RETURN(confinement.sandbox, MakePodSandbox(pods));
+  } else {
+    return InvalidArgument("--sandbox is bubblewrap, container or pod");
   }
+  if (!confinement.sandbox->problem().ok()) LOG(ERROR) << confinement.sandbox->problem().message();
   return confinement;
 }
 

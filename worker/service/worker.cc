@@ -45,17 +45,22 @@ absl::StatusOr<StatusListener> Listen(const WorkerOptions& options, const Attend
                         options.tls_key_file.empty()
                             ? MakeSelfSigned({"localhost", "127.0.0.1", "::1"})
                             : ReadTlsIdentity(options.tls_certificate_file, options.tls_key_file));
-  const auto readiness = [&] {
+  // The sandbox is tried only at the start, so a restart is what may mend it.
+  const auto health = [&] {
+    return attendant.state().sandbox_works ? absl::OkStatus()
+                                           : absl::UnavailableError("the sandbox does not work");
+  };
+  const auto readiness = [&attendant, health] {
     const WorkerState state = attendant.state();
     if (state.draining) return absl::UnavailableError("draining");
-    if (!state.sandbox_works) return absl::UnavailableError("the sandbox does not work");
-    return state.connected ? absl::OkStatus() : absl::UnavailableError("no controller");
+    return state.connected ? health() : absl::UnavailableError("no controller");
   };
   ABSL_ASSIGN_OR_RETURN(
       StatusListener listener,
-      StatusListener::Start(
-          options.http_listen, identity,
-          {.metrics = [&] { return metrics.Render(attendant.state()); }, .readiness = readiness}));
+      StatusListener::Start(options.http_listen, identity,
+                            {.metrics = [&] { return metrics.Render(attendant.state()); },
+                             .health = health,
+                             .readiness = readiness}));
   LOG(INFO) << "serving metrics and probes on port " << listener.port();
   return listener;
 }
@@ -92,15 +97,14 @@ absl::Status RunWorker(const WorkerOptions& options, const Cancellation& stop) {
                           return "worker_" + RandomHex(12);
                         }));
 
-  ABSL_ASSIGN_OR_RETURN(const Confinement confinement, Confine(options, folder));
-  const Sandbox& sandbox = *confinement.sandbox;
+  ABSL_ASSIGN_OR_RETURN(const Confinement confinement, Confine(options, name, folder));
   v1::AttendRequest hello;
   hello.set_worker(name);
   hello.mutable_labels()->Assign(options.labels.begin(), options.labels.end());
   hello.set_slots(options.slots);
-  hello.set_sandbox_problem(ToFault(sandbox.problem()).message());
+  hello.set_sandbox_problem(ToFault(confinement.sandbox->problem()).message());
   CodeCache code(client, folder / "cache");
-  Workspaces workspaces(sandbox, folder / "cache", folder / "scratch");
+  Workspaces workspaces(confinement.sandboxes(), folder / "cache", folder / "scratch");
   Executor executor(code, workspaces, options.check_slots);
   WorkerMetrics metrics;
   const Carrier carrier{client, executor, metrics, name, folder / "scratch", confinement.toolchains,

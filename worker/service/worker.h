@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/cancellation.h"
+#include "worker/remote/pods.h"
 
 namespace snodo {
 
@@ -22,6 +23,10 @@ struct WorkerOptions {
   absl::Duration drain_time;
   // Shown to commands, besides the toolchains on our PATH, when a step leaves the choice to us.
   std::vector<std::string> mounts;
+  // `bubblewrap`, `container` or `pod`.
+  std::string sandbox;
+  // Their image serves `container` too.
+  PodOptions runners;
   // Empty: no metrics or probes are served.
   std::string http_listen;
   Path tls_certificate_file;

@@ -50,8 +50,9 @@ absl::StatusOr<v1::CommandRun> Executor::Check(const v1::CheckWork& work, Reposi
   const absl::Cleanup leave = [this] { checks_.Leave(); };
   ABSL_ASSIGN_OR_RETURN(Workspace workspace, workspaces_.Open(repository, work.workspace(), commit,
                                                               context, prepared_from));
-  ABSL_ASSIGN_OR_RETURN(v1::CommandRun run, workspace.Run(work.command(), work.spec(),
-                                                          absl::Seconds(work.timeout_seconds())));
+  ABSL_ASSIGN_OR_RETURN(v1::CommandRun run,
+                        std::move(workspace).RunLast(work.command(), work.spec(),
+                                                     absl::Seconds(work.timeout_seconds())));
   if (run.exit_code() != 0)
     run.mutable_output_tail()->append(DescribeAbsentContent(repository, commit));
   return run;

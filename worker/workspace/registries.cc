@@ -20,13 +20,15 @@ echo "$npm_config_registry $PIP_INDEX_URL $UV_DEFAULT_INDEX"
 absl::StatusOr<std::vector<std::string>> Registries::Ask(const v1::SandboxSettings& settings,
                                                          const Cancellation& cancellation) const {
   ABSL_ASSIGN_OR_RETURN(const TempFolder home, TempFolder::Create(scratch_parent_));
-  ABSL_ASSIGN_OR_RETURN(const v1::CommandRun run,
-                        sandbox_.Run({.script = std::string(kQuestions),
-                                      .directory = kSandboxHome,
-                                      .mounts = {{.target = kSandboxHome, .writable = home.path()}},
-                                      .settings = settings,
-                                      .timeout = absl::Minutes(1)},
-                                     cancellation));
+  ABSL_ASSIGN_OR_RETURN(
+      const v1::CommandRun run,
+      sandboxes_.For(settings).Run({.script = std::string(kQuestions),
+                                    .directory = kSandboxHome,
+                                    .mounts = {{.target = kSandboxHome, .writable = home.path()}},
+                                    .settings = settings,
+                                    .timeout = absl::Minutes(1),
+                                    .keeps_files = false},
+                                   cancellation));
   static const RE2 kAddress(R"(https?://([\w.-]+(?::\d+)?))");
   std::vector<std::string> hosts;
   std::string_view answers = run.output_tail();
@@ -37,7 +39,8 @@ absl::StatusOr<std::vector<std::string>> Registries::Ask(const v1::SandboxSettin
 std::vector<std::string> Registries::AllowedHosts(const v1::SandboxSettings& settings,
                                                   const Cancellation& cancellation) {
   std::vector<std::string> hosts(settings.allowed_hosts().begin(), settings.allowed_hosts().end());
-  const std::string environment = absl::StrJoin(settings.environment(), "\n");
+  const std::string environment =
+      absl::StrCat(settings.image(), "\n", absl::StrJoin(settings.environment(), "\n"));
   const absl::MutexLock lock(mutex_);
   if (!by_environment_.contains(environment)) {
     absl::StatusOr<std::vector<std::string>> found = Ask(settings, cancellation);

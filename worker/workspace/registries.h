@@ -15,8 +15,8 @@ namespace snodo {
 // Thread-safe.
 class Registries {
  public:
-  Registries(const Sandbox& sandbox, Path scratch_parent)
-      : sandbox_(sandbox), scratch_parent_(std::move(scratch_parent)) {}
+  Registries(const Sandboxes& sandboxes, Path scratch_parent)
+      : sandboxes_(sandboxes), scratch_parent_(std::move(scratch_parent)) {}
 
   // Those registries and `settings.allowed_hosts`, as IsHostAllowed takes them. The tools run with
   // no repository in sight, so a task has no say in the answer.
@@ -27,7 +27,7 @@ class Registries {
   absl::StatusOr<std::vector<std::string>> Ask(const v1::SandboxSettings& settings,
                                                const Cancellation& cancellation) const;
 
-  const Sandbox& sandbox_;
+  const Sandboxes sandboxes_;
   const Path scratch_parent_;
   absl::Mutex mutex_;
   std::map<std::string, std::vector<std::string>> by_environment_;

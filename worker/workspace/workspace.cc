@@ -89,23 +89,35 @@ absl::Status Workspace::WriteHead() {
 }
 
 absl::StatusOr<v1::CommandRun> Workspace::Run(const std::string& script, const std::string& input,
-                                              absl::Duration timeout, Proxy* proxy) {
+                                              absl::Duration timeout) {
+  return Execute({.script = script, .input = input, .timeout = timeout});
+}
+
+absl::StatusOr<v1::CommandRun> Workspace::RunWithProxy(const std::string& script,
+                                                       absl::Duration timeout, Proxy& proxy,
+                                                       Inputs& reads) {
+  return Execute({.script = script, .timeout = timeout, .proxy = &proxy, .reads = &reads});
+}
+
+absl::StatusOr<v1::CommandRun> Workspace::RunLast(const std::string& script,
+                                                  const std::string& input,
+                                                  absl::Duration timeout) && {
+  return Execute({.script = script, .input = input, .timeout = timeout, .keeps_files = false});
+}
+
+absl::StatusOr<v1::CommandRun> Workspace::Execute(SandboxCommand command) {
   snapshot_.reset();
   const std::string& subdirectory = source_.settings.subdirectory();
-  SandboxCommand command{.script = script,
-                         .input = input,
-                         .directory = JoinPath(kSandboxWorkspace, subdirectory),
-                         .mounts = mounts_,
-                         .settings = source_.settings.sandbox(),
-                         .timeout = timeout,
-                         .proxy = proxy};
+  command.directory = JoinPath(kSandboxWorkspace, subdirectory);
+  command.mounts = mounts_;
+  command.settings = source_.settings.sandbox();
   if (source_.prepared) {
     if (IsFolder(source_.prepared->files / subdirectory / ".venv/bin"))
       command.program_folders.push_back(command.directory / ".venv/bin");
     if (IsFolder(source_.prepared->home / ".local/bin"))
       command.program_folders.push_back(Path(kSandboxHome) / ".local/bin");
   }
-  return source_.sandbox.Run(command, context_.cancellation);
+  return session_->Run(command, context_.cancellation);
 }
 
 const Layers& Workspace::mutable_files() {

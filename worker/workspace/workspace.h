@@ -37,7 +37,13 @@ class Workspace {
 
   // Runs in the project's folder.
   absl::StatusOr<v1::CommandRun> Run(const std::string& script, const std::string& input,
-                                     absl::Duration timeout, Proxy* proxy = nullptr);
+                                     absl::Duration timeout);
+  // The same, with a way out. `reads` receives the files that it opened. For a private copy.
+  absl::StatusOr<v1::CommandRun> RunWithProxy(const std::string& script, absl::Duration timeout,
+                                              Proxy& proxy, Inputs& reads);
+  // The same, where only the output matters: the files are left in no known state.
+  absl::StatusOr<v1::CommandRun> RunLast(const std::string& script, const std::string& input,
+                                         absl::Duration timeout) &&;
 
   const Layers& files() const { return layers_; }
   // The same, for a caller that is about to change them.
@@ -53,13 +59,16 @@ class Workspace {
   PreparedLayers written() const { return {folder_ / "files", folder_ / "home"}; }
 
  private:
-  Workspace(Source source, StepContext& context) : source_(std::move(source)), context_(context) {}
+  Workspace(Source source, StepContext& context)
+      : source_(std::move(source)), context_(context), session_(source_.sandbox.NewSession()) {}
   bool IsCopy() const { return source_.private_copy || !source_.sandbox.has_overlays(); }
   absl::Status Lay();
   absl::Status WriteHead();
+  absl::StatusOr<v1::CommandRun> Execute(SandboxCommand command);
 
   Source source_;
   StepContext& context_;
+  std::unique_ptr<SandboxSession> session_;
   Path folder_;
   std::string base_tree_;
   std::shared_ptr<const Path> checkout_;

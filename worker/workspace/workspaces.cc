@@ -9,6 +9,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/task/task.h"
+#include "worker/workspace/fingerprint.h"
 
 namespace snodo {
 namespace {
@@ -16,14 +17,6 @@ namespace {
 constexpr absl::Duration kPreparationTime = absl::Minutes(30);
 constexpr size_t kPreparationsKept = 16;
 constexpr size_t kHashesKept = 100'000;
-
-bool IsOnPath(const v1::SandboxSettings& sandbox, const std::string& program) {
-  const std::string path = SandboxVariable(sandbox, "PATH");
-  for (const std::string_view folder : absl::StrSplit(path, ':')) {
-    if (Exists(Path(folder) / program)) return true;
-  }
-  return false;
-}
 
 // Removes the tree's own files from `folder`, so that none outlives its deletion by a later commit.
 absl::Status RemoveTracked(const Repository& repository, const std::string& tree,
@@ -56,12 +49,13 @@ absl::Status PreparationFailure(const std::string& command, const v1::CommandRun
 
 }  // namespace
 
-Workspaces::Workspaces(const Sandbox& sandbox, const Path& cache_folder, const Path& scratch_folder)
-    : sandbox_(sandbox),
+Workspaces::Workspaces(const Sandboxes& sandboxes, const Path& cache_folder,
+                       const Path& scratch_folder)
+    : sandboxes_(sandboxes),
       prepared_folder_(cache_folder / "prepared"),
       inputs_folder_(cache_folder / "inputs"),
       checkouts_(scratch_folder),
-      registries_(sandbox, scratch_folder) {}
+      registries_(sandboxes, scratch_folder) {}
 
 absl::StatusOr<Workspace> Workspaces::Open(Repository& repository,
                                            const v1::WorkspaceSettings& settings,
@@ -70,7 +64,8 @@ absl::StatusOr<Workspace> Workspaces::Open(Repository& repository,
   ABSL_ASSIGN_OR_RETURN(
       auto prepared,
       Prepare(repository, settings, dependencies_of.empty() ? commit : dependencies_of, context));
-  return Workspace::Open({sandbox_, checkouts_, repository, settings, commit, std::move(prepared)},
+  return Workspace::Open({sandboxes_.For(settings.sandbox()), checkouts_, repository, settings,
+                          commit, std::move(prepared)},
                          context);
 }
 
@@ -99,22 +94,27 @@ absl::StatusOr<std::string> Workspaces::HashDependencyFiles(const Repository& re
 }
 
 absl::StatusOr<std::optional<Workspaces::Recipe>> Workspaces::FindRecipe(
-    const Repository& repository, const v1::WorkspaceSettings& settings,
-    const std::string& commit) {
+    const Repository& repository, const v1::WorkspaceSettings& settings, const std::string& commit,
+    const Cancellation& cancellation) {
   ABSL_ASSIGN_OR_RETURN(const CommitInfo info, repository.ReadCommit(commit));
   const std::optional<Preparation> preparation = ChoosePreparation(
       settings.has_prepare_command() ? std::optional(settings.prepare_command()) : std::nullopt,
       repository.FilesIn(info.tree, settings.subdirectory()));
-  // A guess that needs a program which the user does not have is a wrong guess.
-  if (!preparation ||
-      (!preparation->program.empty() && !IsOnPath(settings.sandbox(), preparation->program)))
-    return std::nullopt;
+  if (!preparation) return std::nullopt;
+  const Sandbox& sandbox = sandboxes_.For(settings.sandbox());
+  if (!preparation->program.empty()) {
+    ABSL_ASSIGN_OR_RETURN(
+        const bool has_program,
+        sandbox.HasProgram(settings.sandbox(), preparation->program, cancellation));
+    // A guess that needs a program which the user does not have is a wrong guess.
+    if (!has_program) return std::nullopt;
+  }
 
+  ABSL_ASSIGN_OR_RETURN(const std::string tools, sandbox.IdentifyTools(settings.sandbox()));
   ABSL_ASSIGN_OR_RETURN(const std::string files, HashDependencyFiles(repository, info.tree, 0));
-  return Recipe{
-      preparation->command, commit, info.tree,
-      HashFields({repository.path().native(), settings.subdirectory(), preparation->command, files,
-                  SandboxVariable(settings.sandbox(), "PATH")})};
+  return Recipe{preparation->command, commit, info.tree,
+                HashFields({repository.path().native(), settings.subdirectory(),
+                            preparation->command, files, tools})};
 }
 
 absl::StatusOr<std::string> Workspaces::SharedName(const Repository& repository,
@@ -150,13 +150,14 @@ absl::StatusOr<std::shared_ptr<const PreparedLayers>> Workspaces::Prepare(
     Repository& repository, const v1::WorkspaceSettings& settings, const std::string& commit,
     StepContext& context) {
   ABSL_ASSIGN_OR_RETURN(const std::optional<Recipe> recipe,
-                        FindRecipe(repository, settings, commit));
+                        FindRecipe(repository, settings, commit, context.cancellation));
   if (!recipe) return nullptr;
   ABSL_ASSIGN_OR_RETURN(std::shared_ptr<const PreparedLayers> layers, Find(repository, *recipe));
   if (layers) return layers;
   // The base's may serve this commit too, and unlike this one's it serves other tasks.
-  ABSL_ASSIGN_OR_RETURN(const std::optional<Recipe> base,
-                        FindRecipe(repository, settings, settings.base_commit()));
+  ABSL_ASSIGN_OR_RETURN(
+      const std::optional<Recipe> base,
+      FindRecipe(repository, settings, settings.base_commit(), context.cancellation));
   if (base && base->key == recipe->key) {
     ABSL_ASSIGN_OR_RETURN(layers, FindOrBuild(repository, settings, *base, context));
   }
@@ -195,20 +196,19 @@ absl::StatusOr<std::string> Workspaces::Build(Repository& repository,
   context.say("preparing: " + recipe.command);
   Proxy proxy([&] { return registries_.AllowedHosts(settings.sandbox(), context.cancellation); });
   ABSL_ASSIGN_OR_RETURN(Workspace workspace,
-                        Workspace::Open({sandbox_, checkouts_, repository, settings, recipe.commit,
-                                         nullptr, /*private_copy=*/true},
+                        Workspace::Open({sandboxes_.For(settings.sandbox()), checkouts_, repository,
+                                         settings, recipe.commit, nullptr, /*private_copy=*/true},
                                         context));
   const PreparedLayers written = workspace.written();
-  ReadWatch watch(repository, recipe.tree, written.files);
+  Inputs inputs;
   ABSL_ASSIGN_OR_RETURN(const v1::CommandRun run,
-                        workspace.Run(recipe.command, "", kPreparationTime, &proxy));
+                        workspace.RunWithProxy(recipe.command, kPreparationTime, proxy, inputs));
   if (run.exit_code() != 0) return PreparationFailure(recipe.command, run, proxy.refused());
   if (!proxy.refused().empty())
     context.say("preparation was kept from reaching " + ListPaths(proxy.refused()));
 
   std::string name = HashFields({recipe.key, recipe.tree});
   if (recipe.commit == settings.base_commit()) {
-    Inputs inputs = watch.Finish();
     // No tree has this path. It keeps the list from being empty, which would mean the whole tree.
     inputs.insert(".git");
     ABSL_ASSIGN_OR_RETURN(const std::string fingerprint,

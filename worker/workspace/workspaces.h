@@ -12,7 +12,6 @@
 #include <set>
 #include <string>
 
-#include "worker/workspace/read_watch.h"
 #include "worker/workspace/registries.h"
 #include "worker/workspace/workspace.h"
 
@@ -22,7 +21,7 @@ namespace snodo {
 class Workspaces {
  public:
   // `cache_folder` lasts from one run of the worker to the next; `scratch_folder` does not.
-  Workspaces(const Sandbox& sandbox, const Path& cache_folder, const Path& scratch_folder);
+  Workspaces(const Sandboxes& sandboxes, const Path& cache_folder, const Path& scratch_folder);
 
   // `repository` holds `commit` and `settings.base_commit`. The dependencies are those of
   // `dependencies_of`, or if that is empty of `commit`.
@@ -46,7 +45,8 @@ class Workspaces {
 
   absl::StatusOr<std::optional<Recipe>> FindRecipe(const Repository& repository,
                                                    const v1::WorkspaceSettings& settings,
-                                                   const std::string& commit);
+                                                   const std::string& commit,
+                                                   const Cancellation& cancellation);
   absl::StatusOr<std::string> HashDependencyFiles(const Repository& repository,
                                                   const std::string& tree, size_t depth);
   // The cache entry that a base's preparation would have for this tree. Empty if none has run.
@@ -62,7 +62,7 @@ class Workspaces {
                                     const Recipe& recipe, StepContext& context);
   void Evict();
 
-  const Sandbox& sandbox_;
+  const Sandboxes sandboxes_;
   const Path prepared_folder_;
   // By recipe: the files that its last run on a base read.
   const Path inputs_folder_;

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "common/git/repository.h"
+#include "common/base/file.h"
 
 namespace snodo {
 
@@ -15,20 +15,16 @@ using Inputs = std::set<std::string>;
 
 class ReadWatch {
  public:
-  // `folder` holds `tree` as plain files, not under an overlay.
-  ReadWatch(const Repository& repository, const std::string& tree, const Path& folder);
+  // `folder` holds the tree as plain files, not under an overlay. Its `.git` is left out.
+  explicit ReadWatch(const Path& folder);
 
   // The files opened since, among the tree's folders. The whole tree if the kernel lost count.
   Inputs Finish();
 
  private:
   Fd events_;
-  std::map<int, std::string> folders_;
+  std::map<int, Path> folders_;
   bool complete_ = true;
 };
-
-// Differs if one of `inputs` does, or if a file has come or gone beside a source file among them.
-absl::StatusOr<std::string> Fingerprint(const Repository& repository, const std::string& tree,
-                                        const Inputs& inputs);
 
 }  // namespace snodo
