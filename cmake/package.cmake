@@ -9,7 +9,7 @@ list(TRANSFORM postgres_modules PREPEND ${SNODO_TOOLCHAIN}/lib/)
 
 install(PROGRAMS ${helpers} DESTINATION ${bundle}/bin)
 install(FILES ${postgres_modules} DESTINATION ${bundle}/lib)
-install(FILES LICENSE toolchain.txt DESTINATION ${bundle})
+install(FILES LICENSE toolchain.txt deploy/Containerfile DESTINATION ${bundle})
 file(GLOB postgres_data ${SNODO_TOOLCHAIN}/share/*.sql ${SNODO_TOOLCHAIN}/share/*.conf.sample)
 install(FILES ${postgres_data} ${SNODO_TOOLCHAIN}/share/postgres.bki
               ${SNODO_TOOLCHAIN}/share/sql_features.txt DESTINATION ${bundle}/share)

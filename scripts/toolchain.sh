@@ -63,3 +63,22 @@ ensure_node_packages() {
   fi
   echo "$folder"
 }
+
+# Prints a tar file of a minimal Debian, making it on first use, for tests that can pull no image.
+# The packages of deploy/Containerfile wait in its cache, so that a build needs no network.
+ensure_debian_base() {
+  local lock archive=$cache/debian-bookworm.tar tree=$cache/debian-bookworm
+  exec {lock}>"$cache/lock"
+  flock "$lock"
+  if [[ ! -e $archive ]]; then
+    echo "Making $archive (once)" >&2
+    rm -rf --one-file-system "$tree"
+    unshare --mount debootstrap --variant=minbase bookworm "$tree" >/dev/null || return
+    chroot "$tree" sh -ec 'apt-get clean; apt-get update; apt-get install --yes --download-only \
+      --no-install-recommends ca-certificates git openssh-client' >/dev/null || return
+    tar --create --file "$archive.new" --directory "$tree" --exclude './dev/*' . || return
+    mv "$archive.new" "$archive"
+    rm -rf --one-file-system "$tree"
+  fi
+  echo "$archive"
+}
