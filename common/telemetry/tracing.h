@@ -18,7 +18,7 @@ namespace snodo {
 
 // While this lives, spans are sent in the background by OTLP over HTTP, provided that
 // OTEL_EXPORTER_OTLP_ENDPOINT or OTEL_EXPORTER_OTLP_TRACES_ENDPOINT is set. Destruction sends what
-// is left, for a few seconds at most. One to a process.
+// is left, and may wait out the exporter's time limit. One to a process.
 class Tracing {
  public:
   // OTEL_SERVICE_NAME goes before `service`.
