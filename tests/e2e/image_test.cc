@@ -97,11 +97,11 @@ TEST_F(ImageTest, TheImageBuildsItsProgramsRunAndTasksAreConfinedToIt) {
   ASSERT_THAT(project.Snodo({"sandbox", "build", "--base", "base"}), Exits(0));
 
   EXPECT_EQ(project.Payload({"sandbox", "status"})["ready"], true);
+  const std::string script =
+      "id -un; for p in snodo snodo-controller snodo-worker snodo-runner git; do $p --version; "
+      "done; ssh -V; test -s /etc/ssl/certs/ca-certificates.crt";
   const Ran programs = Podman({"run", "--rm", "--pull=never", "--network=none", "--read-only",
-                               "--cap-drop=ALL", "snodo-worker", "sh", "-ec",
-                               "id -un; for p in snodo snodo-controller snodo-worker snodo-runner "
-                               "git; do $p --version; done; "
-                               "ssh -V; test -s /etc/ssl/certs/ca-certificates.crt"});
+                               "--cap-drop=ALL", "snodo-worker", "sh", "-ec", script});
   EXPECT_THAT(programs, Exits(0));
   EXPECT_THAT(programs.out, ::testing::MatchesRegex("snodo\n(snodo [0-9.]+\n){4}git version .*"));
 
