@@ -9,7 +9,7 @@ list(TRANSFORM postgres_modules PREPEND ${SNODO_TOOLCHAIN}/lib/)
 
 install(PROGRAMS ${helpers} DESTINATION ${bundle}/bin)
 install(FILES ${postgres_modules} DESTINATION ${bundle}/lib)
-install(FILES LICENSE toolchain.txt DESTINATION ${bundle})
+install(FILES LICENSE toolchain.txt deploy/Containerfile DESTINATION ${bundle})
 file(GLOB postgres_data ${SNODO_TOOLCHAIN}/share/*.sql ${SNODO_TOOLCHAIN}/share/*.conf.sample)
 install(FILES ${postgres_data} ${SNODO_TOOLCHAIN}/share/postgres.bki
               ${SNODO_TOOLCHAIN}/share/sql_features.txt DESTINATION ${bundle}/share)
@@ -36,6 +36,7 @@ install(CODE "
   cmake_policy(SET CMP0207 NEW)
   file(GET_RUNTIME_DEPENDENCIES
     EXECUTABLES $<TARGET_FILE:snodo> $<TARGET_FILE:snodo-controller> $<TARGET_FILE:snodo-worker>
+                $<TARGET_FILE:snodo-runner>
     MODULES ${helpers}
     DIRECTORIES ${SNODO_TOOLCHAIN}/lib
     PRE_EXCLUDE_REGEXES \"^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\\\\.so\"
