@@ -1,7 +1,7 @@
 snodo_library(snodo_shell shell snodo_base snodo_proto)
 snodo_library(snodo_local local snodo_shell snodo_client snodo_config)
 snodo_library(snodo_checkout checkout snodo_client snodo_config snodo_task)
-snodo_library(snodo_flow flow snodo_local snodo_checkout)
+snodo_library(snodo_flow flow snodo_local snodo_checkout snodo_container)
 snodo_library(snodo_plans plans snodo_flow)
 snodo_library(snodo_templates templates snodo_checkout)
 snodo_embed(snodo_templates TemplateFiles templates/*.yml)

@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "cli/commands/commands.h"
-#include ""common/base/exit.h""
+#include "common/base/exit.h"
 
 int main(int argc, char** argv) {
   // If our parent ignored this, we could not learn how git ended.

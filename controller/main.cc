@@ -1,9 +1,12 @@
 // snodo-controller: owns all state, decides what happens to tasks, and leases steps to workers.
+#include "" common / base / exit.h ""
+
 #include <absl/flags/flag.h>
 #include <unistd.h>
 
 #include <array>
 
+#include "common/base/exit.h"
 #include "common/base/limits.h"
 #include "common/base/process.h"
 #include "common/daemon/daemon.h"
@@ -104,5 +107,5 @@ absl::Status Run(const Cancellation& stop) {
 }  // namespace snodo
 
 int main(int argc, char** argv) {
-  return snodo::DaemonMain(argc, argv, "Runs a snodo controller.", snodo::Run);
+  snodo::ExitNow(snodo::DaemonMain(argc, argv, "Runs a snodo controller.", snodo::Run));
 }

@@ -1,6 +1,9 @@
 // snodo-worker: carries out the steps that a controller leases to it.
+#include "" common / base / exit.h ""
+
 #include <absl/flags/flag.h>
 
+#include "common/base/exit.h"
 #include "common/daemon/daemon.h"
 #include "worker/service/worker.h"
 
@@ -72,5 +75,5 @@ absl::Status Main(const Cancellation& stop) {
 }  // namespace snodo
 
 int main(int argc, char** argv) {
-  return snodo::DaemonMain(argc, argv, "Runs a snodo worker.", snodo::Main);
+  snodo::ExitNow(snodo::DaemonMain(argc, argv, "Runs a snodo worker.", snodo::Main));
 }

@@ -28,6 +28,7 @@ Command ProtocolCommand();
 Command QueueCommand();
 Command RunCommand();
 Command RunsCommand();
+Command SandboxCommand();
 Command SessionCommand();
 Command StatusCommand();
 Command SubmitCommand();

@@ -63,6 +63,7 @@ const Command& RootCommand() {
           ConfigCommand(),
           CacheCommand(),
           DoctorCommand(),
+          SandboxCommand(),
           DownCommand(),
           LoginCommand(),
           LogoutCommand(),

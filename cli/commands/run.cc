@@ -38,8 +38,6 @@ absl::Status CheckFlags(const Args& args) {
       CleanText(args.Text("DESCRIPTION")).empty()) {
     return UsageError("say what to do, as in: snodo run \"Add a --quiet flag\"");
   }
-  if (args.Text("--sandbox") == "docker")
-    return absl::UnimplementedError("the docker sandbox is not available; use --sandbox local");
   return absl::OkStatus();
 }
 
@@ -78,7 +76,7 @@ absl::StatusOr<v1::Task> Retry(const GovernedProject& open, const v1::Task& task
       ResolveRules(open.file.protocol, args.Text("--mode", task.rules().mode().id()),
                    task.rules().module().id()));
   RunRequest run = Continuing(task, rules);
-  ApplyFlags(args, run.options);
+  ApplyFlags(args, run);
   auto request = RequestFor<v1::RetryTaskRequest>(task);
   ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run));
   request.set_fresh_start(args.Has("--fresh-start"));
@@ -98,7 +96,7 @@ absl::StatusOr<v1::Task> Submit(const GovernedProject& open, const v1::Session& 
   ABSL_ASSIGN_OR_RETURN(const v1::Rules rules,
                         ResolveRules(open.file.protocol, mode, args.Text("--module")));
   RunRequest run{.rules = rules};
-  ApplyFlags(args, run.options);
+  ApplyFlags(args, run);
   v1::SubmitTaskRequest request;
   ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run));
   ABSL_ASSIGN_OR_RETURN(*request.mutable_author(), UserRepository(open.project.root).ReadAuthor());
@@ -139,7 +137,9 @@ absl::StatusOr<v1::Task> Start(const GovernedProject& open, const Args& args) {
 Outcome Run(const Args& args) {
   ABSL_RETURN_IF_ERROR(CheckFlags(args));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open(args.Text("--protocol")));
-  if (args.Has("--plan")) return RunPlan(open, args.Text("--plan"), args);
+  if (open.client.team() && args.Text("--sandbox") == "docker")
+ return UsageError("on a team server the workers choose their sandbox; leave out --sandbox");
+if (args.Has("--plan")) return RunPlan(open, args.Text("--plan"), args);
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, Start(open, args));
   if (!args.Has("--background")) return FollowTask(open, task, args);
   ABSL_RETURN_IF_ERROR(FollowInBackground(open, task));

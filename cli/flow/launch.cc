@@ -6,6 +6,7 @@
 #include "cli/shell/terminal.h"
 #include "common/config/code_hosts.h"
 #include "common/config/toolchains.h"
+#include "common/container/engine.h"
 #include "common/task/task.h"
 
 namespace snodo {
@@ -21,6 +22,11 @@ absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::Run
   ABSL_ASSIGN_OR_RETURN(settings, ChooseRunSettings(config, run, credentials));
   const Path home = SnodoHome();
   *settings.mutable_sandbox() = DescribeSandbox(config, {home, StackLayout(home).sockets});
+  if (run.in_container) {
+    settings.mutable_sandbox()->set_image(config.Text("sandbox.image"));
+    ABSL_ASSIGN_OR_RETURN(const ContainerEngine engine, ContainerEngine::Find());
+    ABSL_RETURN_IF_ERROR(engine.ImageId(settings.sandbox().image()).status());
+  }
   // Toolchains inside these two may be shown, but a mount from above must not show the rest.
   settings.mutable_sandbox()->add_private_paths(checkout.native());
   for (const std::string& name : ListFolder(checkout).value_or(std::vector<std::string>())) {
@@ -77,7 +83,8 @@ absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunR
 RunRequest Continuing(const v1::Task& task, const v1::Rules& rules) {
   return {.rules = rules,
           .options = task.settings().options(),
-          .model_overrides = {task.model_overrides().begin(), task.model_overrides().end()}};
+          .model_overrides = {task.model_overrides().begin(), task.model_overrides().end()},
+          .in_container = !task.settings().sandbox().image().empty()};
 }
 
 absl::StatusOr<v1::Remote> ReachRemote(const ConnectedProject& open, const std::string& name,
@@ -109,7 +116,9 @@ absl::StatusOr<v1::GetChangeRequestResponse> ReadChangeRequest(const ConnectedPr
   return open.client.Call(&TaskStub::GetChangeRequest, request);
 }
 
-void ApplyFlags(const Args& args, v1::RunOptions& options) {
+void ApplyFlags(const Args& args, RunRequest& run) {
+  if (args.Has("--sandbox")) run.in_container = args.Text("--sandbox") == "docker";
+  v1::RunOptions& options = run.options;
   options.set_model(args.Text("--model", options.model()));
   options.set_coder(
       args.Has("--mock") ? "mock" : absl::AsciiStrToLower(args.Text("--coder", options.coder())));

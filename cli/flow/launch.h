@@ -32,7 +32,7 @@ absl::StatusOr<v1::GetChangeRequestResponse> ReadChangeRequest(const ConnectedPr
                                                                const std::string& remote,
                                                                int number, bool in_full);
 
-// Takes --model, --coder and --mock.
-void ApplyFlags(const Args& args, v1::RunOptions& options);
+// Takes --model, --coder, --mock and --sandbox.
+void ApplyFlags(const Args& args, RunRequest& run);
 
 }  // namespace snodo

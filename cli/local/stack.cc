@@ -38,7 +38,9 @@ bool IsListening(const Path& path) {
 std::vector<std::string> StackEnvironment(const StackLayout& layout) {
   constexpr auto kKept = std::to_array<std::string_view>(
       {"home", "path", "ssl_cert_file", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
-       "snodo_token_secret", "snodo_idle_time"});
+       "snodo_token_secret", "snodo_idle_time", "docker_host", "docker_context", "docker_config",
+       "docker_cert_path", "docker_tls_verify", "container_host", "xdg_runtime_dir",
+       "xdg_config_home", "xdg_data_home", "dbus_session_bus_address"});
   std::vector<std::string> environment = CurrentEnvironment();
   std::erase_if(environment, [&](const std::string& variable) {
     return !Contains(kKept, absl::AsciiStrToLower(variable.substr(0, variable.find('='))));

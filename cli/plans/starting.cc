@@ -42,7 +42,7 @@ absl::StatusOr<v1::Plan> Start(const GovernedProject& open, v1::RunPlanRequest r
                                const v1::Plan& held, const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const v1::Rules rules, RulesFor(open, request, args));
   RunRequest run{.rules = rules};
-  ApplyFlags(args, run.options);
+  ApplyFlags(args, run);
   ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run));
   ABSL_ASSIGN_OR_RETURN(*request.mutable_author(), UserRepository(open.project.root).ReadAuthor());
   ABSL_ASSIGN_OR_RETURN(const Config config, Config::Load(UserConfigPath()));

@@ -17,6 +17,8 @@ struct RunRequest {
   std::map<std::string, std::string> model_overrides;
   // No coder or classifier will run, so they need no key.
   bool judges_only = false;
+  // Commands run in a container of `sandbox.image`.
+  bool in_container = false;
 };
 
 // Adds to `credentials` the keys that the run needs, and fails if one is missing. Leaves

@@ -334,8 +334,6 @@ TEST_F(RunTest, RulesThatCannotBeEnforcedAreRefusedRatherThanIgnored) {
     EXPECT_THAT(ran, Exits(1));
     EXPECT_THAT(ran.err, HasSubstr("cannot do"));
   }
-  EXPECT_THAT(project.Snodo({"run", "touch x", "--sandbox", "docker"}).err,
-              HasSubstr("not available"));
 }
 
 }  // namespace
