@@ -125,8 +125,9 @@ TEST_F(ImageTest, TheImageBuildsItsProgramsRunAndTasksAreConfinedToIt) {
     return !container.empty() && absl::StrContains(Podman({"top", container}).out, "sleep 600");
   });
   kill(machine.StackProcess("snodo-worker"), SIGKILL);
-  WaitUntil("its container is gone",
-            [&] { return Podman({"container", "exists", container}).code == 1; });
+  WaitUntil(
+      "its container is gone", [&] { return Podman({"container", "exists", container}).code == 1; },
+      absl::Minutes(2));
   ASSERT_THAT(project.Snodo({"down"}), Exits(0));
   AwaitContainers(0);
 }

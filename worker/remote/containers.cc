@@ -19,8 +19,8 @@ constexpr absl::Duration kStartTime = absl::Minutes(2);
 constexpr int64_t kWorkMegabytes = 8192;
 constexpr int64_t kTmpMegabytes = 4096;
 
-// The engine's client, attached to a container. The runner exits when its standard input closes, as
-// it does if we are killed, and the engine then removes the container.
+// The engine's client, attached to a container. The runner exits when its standard input closes or
+// falls silent, as it does if we are killed, and the engine then removes the container.
 struct Container {
   ~Container() {
     shutdown(link.get(), SHUT_RDWR);

@@ -60,12 +60,12 @@ absl::Status Main(std::string_view mode) {
   builder.RegisterService(&service).SetMaxReceiveMessageSize(limits::kMessageBytes);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  if (mode == "--listen") {
-    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kLinkPingMilliseconds);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kLinkSilenceMilliseconds);
+  // Standard input needs these too: Podman does not close it if the worker died with bytes unread.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kLinkPingMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kLinkSilenceMilliseconds);
+  if (mode == "--listen")
     builder.AddListeningPort(absl::StrCat("[::]:", kRunnerPort), OnlyOurWorker());
-  }
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (!server) return FailedPrecondition("cannot listen on port ", kRunnerPort);
   if (mode == "--stdio") ABSL_RETURN_IF_ERROR(ServeStandardStreams(*server));
