@@ -1,6 +1,4 @@
 // snodo-controller: owns all state, decides what happens to tasks, and leases steps to workers.
-#include "" common / base / exit.h ""
-
 #include <absl/flags/flag.h>
 #include <unistd.h>
 

@@ -1,6 +1,4 @@
 // snodo-worker: carries out the steps that a controller leases to it.
-#include "" common / base / exit.h ""
-
 #include <absl/flags/flag.h>
 
 #include "common/base/exit.h"

@@ -153,6 +153,9 @@ class Describer {
       for (const std::string_view name : Words(manager.variables)) Pass(name);
     }
     AddPrefixOf(Resolved(folder));
+    // Where the prefix is a link, programs look for their libraries beside the path that they are
+    // run by.
+    if (Resolved(folder.parent_path()) == Resolved(folder).parent_path()) AddPrefixOf(folder);
     // Installers such as pipx and uv put links here to programs that live elsewhere.
     if (!Exists(folder.parent_path() / "conda-meta")) {
       std::set<Path> targets;
@@ -172,7 +175,7 @@ class Describer {
   void AddPrefixOf(const Path& bin) {
     const Path prefix = bin.parent_path();
     if (bin.filename() != "bin" || !prefixes_.insert(prefix).second || !Mount(bin) ||
-        prefix == Resolved(home_))
+        Resolved(prefix) == Resolved(home_))
       return;
     // A repository with its own `bin` on PATH is no toolchain, and may hold ignored secrets.
     if (Exists(prefix / ".git") || Exists(prefix / ".snodo")) return;

@@ -68,7 +68,10 @@ absl::StatusOr<StepQueue::Claimed> StepQueue::Claim(const v1::AttendRequest& wor
         sql.Run(R"(
         WITH held AS (SELECT id, task_id, fence, lease_expiry FROM steps WHERE worker = $1),
         free AS MATERIALIZED (
-          SELECT id FROM steps WHERE lease_expiry < now() AND fence < $2 AND labels <@ $3::text[] ORDER BY turn, number
+          SELECT id FROM steps WHERE lease_expiry < now() AND fence < $2 AND labels <@ $3::text[]
+            -- A worker that is frozen keeps its stream, and would use up every lease of a step.
+            AND NOT EXISTS (SELECT FROM workers WHERE name = $1 AND expiry < now())
+          ORDER BY turn, number
           LIMIT least($4::bigint, greatest(0, $5 - (SELECT count(*) FROM held WHERE lease_expiry >= now())))
           FOR UPDATE SKIP LOCKED),
         taken AS (

@@ -170,6 +170,18 @@ TEST_F(StoreTest, C3OfAResultAndASweepThatRaceOnlyOneCounts) {
   }
 }
 
+TEST_F(StoreTest, AWorkerThatHasFallenSilentIsLeasedNothingUntilItSpeaks) {
+  Must(Submit(*one, "t"));
+  v1::AttendRequest hello;
+  hello.set_worker("frozen");
+  Must(StepQueue(*one, *keys, absl::ZeroDuration()).Register(hello));
+  EXPECT_THAT(Claim(*one, "frozen"), IsEmpty());
+
+  Must(StepQueue(*one, *keys, absl::Hours(1)).Renew("frozen", {}));
+
+  EXPECT_THAT(Claim(*one, "frozen"), SizeIs(1));
+}
+
 TEST_F(StoreTest, C3ASweepSparesALeaseThatWasRenewedAfterItLooked) {
   Must(Submit(*one, "t"));
   for (int i = 0; i < StepQueue::kMaxLeases; ++i) ASSERT_THAT(Claim(*one, "w"), SizeIs(1));

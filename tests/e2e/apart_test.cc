@@ -53,8 +53,11 @@ class ApartTest : public EndToEnd {
          "--socket", machine.root() / "run" / name, "--key_dir", machine.root() / "keys",
          "--cache_dir", machine.root() / "own/cache", "--lease", "2s"});
     WaitUntil("the controller listens", [&] {
-if (absl::StrContains(controller.output(), "bwrap: ") || absl::StrContains(controller.output(), "Error: ")) throw std::runtime_error(controller.output());
-return Exists(machine.root() / "run" / name); });
+      if (absl::StrContains(controller.output(), "bwrap: ") ||
+          absl::StrContains(controller.output(), "Error: "))
+        throw std::runtime_error(controller.output());
+      return Exists(machine.root() / "run" / name);
+    });
   }
 
   Running& StartWorker(const std::string& name, const std::string& controller,
@@ -70,6 +73,12 @@ return Exists(machine.root() / "run" / name); });
     hello.set_worker(worker);
     hello.set_slots(1);
     v1::Assignment taken;
+    const std::jthread heartbeat([&](const std::stop_token& stop) {
+      v1::RenewLeasesRequest alive;
+      alive.set_worker(worker);
+      for (; !stop.stop_requested(); absl::SleepFor(absl::Milliseconds(100)))
+        machine.Connect().Call(&WorkerStub::RenewLeases, alive).IgnoreError();
+    });
     machine.Connect()
         .Read(&WorkerStub::Attend, hello,
               [&](const v1::AttendResponse& news) {

@@ -284,6 +284,7 @@ TEST_F(PreparationTest, OnlyAllowedHostsCanBeReachedAndOnlyWhilePreparing) {
 TEST_F(IsolationTest, ToolchainsUnderHomeWorkWithoutTheirCredentials) {
   const Path home = machine.environment["HOME"];
   const Files programs = {
+      {"kit-2/bin/kit", "#!/bin/sh\ncat \"$(dirname \"$0\")/../lib/data\"\n"},
       {".pyenv/shims/snake", "#!/bin/sh\nexec \"$PYENV_ROOT/versions/3/bin/snake\"\n"},
       {".pyenv/versions/3/bin/snake", "#!/bin/sh\necho snake\n"},
       {".cargo/bin/rustup", "#!/bin/sh\ncat \"$RUSTUP_HOME/toolchains/stable\"\n"},
@@ -295,20 +296,22 @@ TEST_F(IsolationTest, ToolchainsUnderHomeWorkWithoutTheirCredentials) {
   WriteFiles(home, {{".rustup/toolchains/stable", "rust\n"},
                     {".local/share/pipx/venvs/tool/lib/data", "tool\n"},
                     {".local/bin/.keep", ""},
+                    {"kit-2/lib/data", "kit\n"},
                     {".cargo/credentials.toml", "hush"},
                     {".local/share/keyring", "hush"},
                     {".ssh/id", "hush"}});
   std::filesystem::create_symlink(home / ".local/share/pipx/venvs/tool/bin/tool",
                                   home / ".local/bin/tool");
-  for (const char* folder : {".pyenv/shims", ".cargo/bin", ".local/bin"})
+  std::filesystem::create_symlink(home / "kit-2", home / "kit");
+  for (const char* folder : {".pyenv/shims", ".cargo/bin", ".local/bin", "kit/bin"})
     machine.environment["PATH"].insert(0, (home / folder).native() + ":");
   project.Govern({});
 
-  ASSERT_THAT(
-      project.RunTask("(snake; rustup; tool; grep -rl hush " + home.native() + " || true) > seen"),
-      EndsAs("landed"));
+  ASSERT_THAT(project.RunTask("(snake; rustup; tool; kit; grep -rl hush " + home.native() +
+                              " || true) > seen"),
+              EndsAs("landed"));
 
-  EXPECT_EQ(project.Read("seen"), "snake\nrust\ntool\n");
+  EXPECT_EQ(project.Read("seen"), "snake\nrust\ntool\nkit\n");
 }
 
 }  // namespace
