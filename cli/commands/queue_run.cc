@@ -59,7 +59,7 @@ class QueueRunner {
   }
 
   void RunPlans() {
-    for (absl::StatusOr<std::string> name; name = TakeNext(), name.value_or("?") != "";) {
+    for (absl::StatusOr<std::string> name; name = TakeNext(), !name.ok() || !name->empty();) {
       if (!name.ok()) return Follow(queue_, name.status());
       Follow(*name, StartPlan(open_, *name, shares_branch_ ? queue_ : "", args_));
     }

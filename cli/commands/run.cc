@@ -138,8 +138,8 @@ Outcome Run(const Args& args) {
   ABSL_RETURN_IF_ERROR(CheckFlags(args));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open(args.Text("--protocol")));
   if (open.client.team() && args.Text("--sandbox") == "docker")
- return UsageError("on a team server the workers choose their sandbox; leave out --sandbox");
-if (args.Has("--plan")) return RunPlan(open, args.Text("--plan"), args);
+    return UsageError("on a team server the workers choose their sandbox; leave out --sandbox");
+  if (args.Has("--plan")) return RunPlan(open, args.Text("--plan"), args);
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, Start(open, args));
   if (!args.Has("--background")) return FollowTask(open, task, args);
   ABSL_RETURN_IF_ERROR(FollowInBackground(open, task));

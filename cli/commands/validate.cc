@@ -63,9 +63,9 @@ absl::StatusOr<Range> FetchRequest(const Project& project, const Args& args) {
   const int number = args.Number("--pr", 0);
   ABSL_ASSIGN_OR_RETURN(const auto request,
                         ReadChangeRequest(open, remote, number, /*in_full=*/false));
-  const Range range{absl::StrCat("refs/snodo/request/", number, "/base"),
-                    absl::StrCat("refs/snodo/request/", number, "/head"),
-                    absl::StrCat(request.title(), "\n\n", request.description())};
+  Range range{absl::StrCat("refs/snodo/request/", number, "/base"),
+              absl::StrCat("refs/snodo/request/", number, "/head"),
+              absl::StrCat(request.title(), "\n\n", request.description())};
   ABSL_RETURN_IF_ERROR(
       UserRepository(project.root)
           .Run({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",

@@ -66,6 +66,7 @@ bool IsAmong(const std::string& path, const std::set<std::string>& created) {
 
 void VerifyCitations(PlanFiles& plan, const std::function<bool(const std::string&)>& exists) {
   std::vector<const v1::PlanEntry*> tasks;
+  tasks.reserve(plan.tasks.size());
   for (const v1::PlanEntry& task : plan.tasks) tasks.push_back(&task);
   std::ranges::stable_sort(tasks, {}, &v1::PlanEntry::wave);
   std::set<std::string> created;

@@ -34,6 +34,7 @@ std::map<int, std::set<int>> WavesBefore(const PlanFiles& plan) {
 
 void VerifyWaves(PlanFiles& plan) {
   std::vector<int> ids;
+  ids.reserve(plan.waves.size());
   for (const v1::PlanWave& wave : plan.waves) ids.push_back(wave.id());
   std::ranges::sort(ids);
   if (!std::ranges::equal(ids, std::views::iota(1, static_cast<int>(ids.size()) + 1), {})) {

@@ -22,6 +22,13 @@ absl::Status CheckModel(const Config& config, const std::string& model) {
                       : "it allows " + ListPaths(allowed)));
 }
 
+absl::StatusOr<v1::Remote> ProjectRemote(Backend& backend, const std::string& project_id,
+                                         const std::string& name, v1::RemoteAccess& access) {
+  ABSL_ASSIGN_OR_RETURN(const Config config, backend.team.ReadSettings());
+  ABSL_ASSIGN_OR_RETURN(const ProjectRecord project, backend.projects.Read(project_id));
+  return TeamRemote(config, project, name, access);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::RunSettings> TeamSettings(const Config& config, const RunRequest& run,
@@ -81,11 +88,21 @@ absl::Status AddTeamAccess(Backend& backend, const v1::Task& task, v1::Credentia
   credentials.clear_remote();
   if (!task.checkout().has_remote()) return absl::OkStatus();
   const v1::Remote& wanted = task.checkout().remote();
-  ABSL_ASSIGN_OR_RETURN(const Config config, backend.team.ReadSettings());
-  ABSL_ASSIGN_OR_RETURN(const ProjectRecord project, backend.projects.Read(task.project_id()));
-  ABSL_ASSIGN_OR_RETURN(const v1::Remote remote,
-                        TeamRemote(config, project, wanted.name(), *credentials.mutable_remote()));
+  ABSL_ASSIGN_OR_RETURN(
+      const v1::Remote remote,
+      ProjectRemote(backend, task.project_id(), wanted.name(), *credentials.mutable_remote()));
   return CheckSameRemote(remote, wanted, task.id());
+}
+
+absl::Status RenewTeamAccess(Backend& backend, const std::string& project_id,
+                             const v1::Checkout& checkout, v1::RemoteAccess& access) {
+  if (!backend.gate.team() || !checkout.has_remote()) return absl::OkStatus();
+  const v1::Remote& wanted = checkout.remote();
+  ABSL_ASSIGN_OR_RETURN(const v1::Remote remote,
+                        ProjectRemote(backend, project_id, wanted.name(), access));
+  if (CheckSameRemote(remote, wanted, "").ok()) return absl::OkStatus();
+  return FailedPrecondition("this was begun for ", wanted.url(),
+                            ", and the project's remote or code host has changed; start it afresh");
 }
 
 absl::Status AdmitTeamDecision(Backend& backend, const Caller& caller, const v1::Task& task,

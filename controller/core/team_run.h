@@ -18,6 +18,11 @@ absl::StatusOr<v1::Remote> TeamRemote(const Config& config, const ProjectRecord&
 // The access for a remote that a task has already. Refused if the project's has changed since.
 absl::Status AddTeamAccess(Backend& backend, const v1::Task& task, v1::Credentials& credentials);
 
+// Replaces access that was stored, which names the files of whichever controller stored it and the
+// token of that time. Does nothing on a laptop.
+absl::Status RenewTeamAccess(Backend& backend, const std::string& project_id,
+                             const v1::Checkout& checkout, v1::RemoteAccess& access);
+
 // Checks that the caller's roles let them decide, and gives what follows the server's settings and
 // keys in place of the caller's.
 absl::Status AdmitTeamDecision(Backend& backend, const Caller& caller, const v1::Task& task,

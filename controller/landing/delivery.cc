@@ -78,8 +78,7 @@ class Delivery {
       ABSL_ASSIGN_OR_RETURN(delivered.request_url,
                             (*host)->OpenRequest(DraftRequest(task_, head_)));
     }
-    const absl::Status marked =
-        (*host)->MarkPassed(change_.commit(), StatusDescription(task_, head_));
+    absl::Status marked = (*host)->MarkPassed(change_.commit(), StatusDescription(task_, head_));
     if (absl::IsUnavailable(marked) || (absl::IsUnknown(marked) && errand_.fence < 3))
       return marked;
     if (!marked.ok())

@@ -7,6 +7,7 @@
 #include "common/task/task.h"
 #include "common/telemetry/tracing.h"
 #include "controller/code/task_inputs.h"
+#include "controller/core/team_run.h"
 #include "controller/landing/delivery.h"
 #include "controller/loops/crew.h"
 #include "controller/store/audit_store.h"
@@ -27,11 +28,12 @@ absl::StatusOr<input::Any> Integrate(Backend& backend, ProjectCode& code, const 
   return moved;
 }
 
-absl::StatusOr<input::Any> Answer(Backend& backend, const Errand& errand) {
+absl::StatusOr<input::Any> Answer(Backend& backend, Errand errand) {
   const v1::Task& task = errand.task;
   ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend.Code(task.project_id()));
   if (DestinationOf(task) == Destination::kIntegration) return Integrate(backend, code, task);
   ABSL_ASSIGN_OR_RETURN(const ChainHead head, ReadChainHead(*backend.database, task.project_id()));
+  ABSL_RETURN_IF_ERROR(RenewTeamAccess(backend, task.project_id(), task.checkout(), errand.access));
   const Cancellation done;
   const std::jthread renewer([&] {
     const absl::Duration lease_time = backend.steps.lease_time();

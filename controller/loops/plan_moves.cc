@@ -7,6 +7,7 @@
 #include "controller/code/integration_work.h"
 #include "controller/code/task_inputs.h"
 #include "controller/core/launch.h"
+#include "controller/core/team_run.h"
 #include "controller/engine/import.h"
 #include "controller/engine/integration.h"
 #include "controller/landing/remote.h"
@@ -179,8 +180,11 @@ class Mover {
 absl::Status CarryOut(Backend& backend, const v1::Plan& plan, PlanMove move) {
   if (move.action == Action::kNone) return backend.plans.Commit(plan, move);
   ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend.Code(plan.project_id()));
-  ABSL_ASSIGN_OR_RETURN(const v1::Credentials credentials,
+  ABSL_ASSIGN_OR_RETURN(v1::Credentials credentials,
                         backend.plans.ReadCredentials({plan.project_id(), plan.key()}));
+  if (plan.checkout().has_remote())
+    ABSL_RETURN_IF_ERROR(RenewTeamAccess(backend, plan.project_id(), plan.checkout(),
+                                         *credentials.mutable_remote()));
   Mover mover(backend, code, move, credentials);
   if (move.action == Action::kMergeTarget || move.action == Action::kAdoptHandWork) {
     ABSL_RETURN_IF_ERROR(move.action == Action::kMergeTarget ? mover.Merge() : mover.Adopt());

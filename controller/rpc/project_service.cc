@@ -54,7 +54,7 @@ class ProjectService final : public v1::ProjectService::Service {
     while (true) {
       ABSL_ASSIGN_OR_RETURN(ProjectRecord project, Find(request.project_id()));
       const std::string earlier = std::exchange(project.protocol_hash, hash);
-      const absl::Status adopted =
+      absl::Status adopted =
           earlier == hash ? absl::OkStatus()
                           : backend_.protocols
                                 .Adopt({.project_id = request.project_id(),

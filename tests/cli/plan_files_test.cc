@@ -21,6 +21,7 @@ class PlanFilesTest : public ::testing::Test {
 
   static std::vector<std::string> Statuses(const PlanFiles& plan) {
     std::vector<std::string> words;
+    words.reserve(plan.tasks.size());
     for (const v1::PlanEntry& task : plan.tasks) words.push_back(Word(task.status()));
     return words;
   }

@@ -135,7 +135,7 @@ class Submitter {
 };
 
 TEST(ChaosTest, NoTaskIsLostOrLandsTwiceAndEveryChainVerifies) {
-  if (!EnterOwnNetwork()) return;
+  if (!EnterSwitchedNetwork()) return;
   int total = 0;
   const bool long_form = absl::SimpleAtoi(GetEnv("SNODO_CHAOS_TASKS"), &total);
   if (!long_form) total = 40;

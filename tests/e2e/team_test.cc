@@ -1,6 +1,7 @@
 // People working together through a team server.
 #include "tests/support/team.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
 #include "tests/support/plans.h"
@@ -8,8 +9,25 @@
 namespace snodo::test {
 namespace {
 
+TEST(TeamTest, AControllerDeliversWhatAnotherAdmittedWithItsOwnCertificates) {
+  if (!EnterSwitchedNetwork()) return;
+  Team team(2);
+  team.admin().Govern({.execution = "delivery: merge_queue"});
+  team.Share();
+  team.controllers[1].Kill();
+  Running run = team.admin().StartSnodo({"run", "touch a"});
+  WaitUntil("it is submitted", [&] { return absl::StrContains(run.output(), "Task task_"); });
+
+  team.controllers[0].Kill();
+  team.controllers[1].Start();
+  team.AddWorker();
+
+  EXPECT_EQ(run.process.Wait(), 0) << run.output();
+  EXPECT_THAT(team.git.Git({"ls-tree", "main", "a"}), HasSubstr("blob"));
+}
+
 TEST(TeamTest, HostsThatShareNothingCarryATaskFromProducerToReviewerToTheRemote) {
-  if (!EnterOwnNetwork()) return;
+  if (!EnterSwitchedNetwork()) return;
   ModelServer models;
   const ModelScript coder = CoderDoes({WriteFileAnswer("docs/note.md", "A note.\n")});
   models.Script([&](const ModelCall& call) {

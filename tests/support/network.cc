@@ -1,10 +1,9 @@
 #include "tests/support/network.h"
 
-#include <unistd.h>
-
 #include <csignal>
 
 #include "tests/support/http_server.h"
+#include "tests/support/own_network.h"
 #include "tests/support/paths.h"
 
 namespace snodo::test {
@@ -22,26 +21,12 @@ void Shell(const std::string& script) {
 
 }  // namespace
 
-bool EnterOwnNetwork() {
-  if (IsInOwnNetwork()) {
-    Shell(
-        absl::StrCat("ip link set lo up; ip link add switch address 02:00:00:00:00:01 type bridge; "
-                     "ip address add ",
+bool EnterSwitchedNetwork() {
+  if (!EnterOwnNetwork()) return false;
+  Shell(absl::StrCat("ip link add switch address 02:00:00:00:00:01 type bridge; ip address add ",
                      kSwitch, "/24 dev switch; ip link set switch up"));
-    return true;
-  }
-  const ::testing::TestInfo& test = *::testing::UnitTest::GetInstance()->current_test_info();
-  Words environment = CurrentEnvironment();
-  environment.push_back(absl::StrCat("SNODO_TEST_SWITCH=", kSwitch));
-  Process inner = Must(Process::Start(
-      {.argv = {"unshare", "--user", "--map-root-user", "--net",
-                std::filesystem::read_symlink("/proc/self/exe"),
-                absl::StrCat("--gtest_filter=", test.test_suite_name(), ".", test.name())},
-       .environment = environment,
-       .fds = {-1, STDOUT_FILENO, STDERR_FILENO},
-       .parent_death_signal = SIGKILL}));
-  EXPECT_EQ(inner.Wait(), 0);
-  return false;
+  setenv("SNODO_TEST_SWITCH", kSwitch, 1);
+  return true;
 }
 
 Host::Host() {

@@ -8,9 +8,8 @@
 
 namespace snodo::test {
 
-// Returns true inside such a network. Outside, runs the current test again inside one, passes on
-// its result, and returns false.
-bool EnterOwnNetwork();
+// As EnterOwnNetwork, with a switch that each Host is then plugged into.
+bool EnterSwitchedNetwork();
 
 // A Machine that, inside such a network, has its own network namespace and sees no other's folder.
 // Outside one it is only a Machine.

@@ -160,7 +160,7 @@ Node& Team::AddWorker(const Words& flags) {
   return worker;
 }
 
-Json Team::Admin(Words arguments) const {
+Json Team::Admin(const Words& arguments) const {
   return Succeeds(admin().Snodo(Join(Join({"admin"}, arguments), {"--json"}))).json();
 }
 

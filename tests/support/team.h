@@ -34,7 +34,7 @@ struct Teammate {
 class Team {
  public:
   // Starts the database, and the controllers with these further flags.
-  explicit Team(int controllers = 1, const Words& flags = {});
+  explicit Team(int controller_count = 1, const Words& flags = {});
   ~Team();
 
   Node& AddWorker(const Words& flags = {});
@@ -43,7 +43,7 @@ class Team {
   // A signed-in person or agent with a clone. `grant` is for `snodo admin grant`.
   Teammate& Add(const std::string& name, const Words& grant = {}, const Words& add = {"person"});
   // Throws unless `snodo admin ...` succeeds. Returns its JSON.
-  Json Admin(Words arguments) const;
+  Json Admin(const Words& arguments) const;
   void UseModels(const ModelServer& server) const;
 
   const UserProject& admin() const { return *teammates_.front().project; }
