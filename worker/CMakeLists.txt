@@ -1,4 +1,4 @@
-snodo_library(snodo_context context snodo_task snodo_grpc)
+snodo_library(snodo_context context snodo_task snodo_models)
 snodo_library(snodo_sandbox sandbox snodo_net snodo_proto re2::re2)
 
 # Only workers and runners speak runner.proto, so it is no part of the API in proto/.
@@ -24,7 +24,8 @@ snodo_library(snodo_prompts prompts snodo_task)
 snodo_embed(snodo_prompts PromptFiles prompts/*.md)
 snodo_library(snodo_agent agent snodo_llm snodo_prompts snodo_workspace)
 snodo_library(snodo_judges judges snodo_agent)
+snodo_library(snodo_recon recon snodo_agent)
 snodo_library(snodo_coders coders snodo_agent)
-snodo_library(snodo_steps steps snodo_judges snodo_coders snodo_client)
+snodo_library(snodo_steps steps snodo_judges snodo_coders snodo_recon snodo_client)
 snodo_library(snodo_worker service snodo_steps snodo_remote snodo_config snodo_telemetry prometheus-cpp::core)
 snodo_program(snodo-worker snodo_worker snodo_daemon)

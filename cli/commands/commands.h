@@ -23,9 +23,11 @@ Command LogoutCommand();
 Command LogsCommand();
 Command MetaCommand();
 Command ModeCommand();
+Command ModelsCommand();
 Command PlanCommand();
 Command ProtocolCommand();
 Command QueueCommand();
+Command ReconCommand();
 Command RunCommand();
 Command RunsCommand();
 Command SandboxCommand();
@@ -37,6 +39,8 @@ Command ValidateCommand();
 Command WhoAmICommand();
 
 // Subcommands that have files of their own.
+Command ConfigTestCommand();
+Command ConfigValidateCommand();
 Command PlanListCommand();
 Command PlanStatusCommand();
 std::vector<Command> ProtocolVersionCommands();
@@ -51,6 +55,7 @@ const Command& RootCommand();
 inline constexpr Option::Kind kFlag = Option::Kind::kFlag;
 inline constexpr Option::Kind kText = Option::Kind::kText;
 inline constexpr Option::Kind kNumber = Option::Kind::kNumber;
+inline constexpr Option::Kind kList = Option::Kind::kList;
 inline constexpr Option::Kind kArgument = Option::Kind::kArgument;
 inline constexpr Option::Kind kRequired = Option::Kind::kRequiredArgument;
 

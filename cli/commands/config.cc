@@ -1,10 +1,11 @@
-#include <absl/strings/ascii.h>
+
 
 #include <iostream>
 
 #include "cli/commands/commands.h"
 #include "cli/flow/open_project.h"
 #include "common/base/text.h"
+#include "common/config/key_reference.h"
 #include "common/config/providers.h"
 
 namespace snodo {
@@ -37,28 +38,35 @@ Outcome Set(const Args& args, const std::string& key, const std::string& value) 
   return ShowOne(args, key, key + " = ");
 }
 
-std::string KeySetting(const Args& args) {
-  const std::string typed = args.Text("PROVIDER");
-  const std::string lower = absl::AsciiStrToLower(typed);
-  return absl::StrCat("providers.",
-                      lower == "gemini"          ? "google"
-                      : IsBuiltInProvider(lower) ? lower
-                                                 : typed,
-                      ".api_key");
+absl::StatusOr<std::string> ProviderSetting(const Args& args, std::string_view field) {
+  ABSL_ASSIGN_OR_RETURN(const Config config, Config::Load(UserConfigPath()));
+  return ProviderBlock(config, args.Text("PROVIDER")).Key(field);
 }
 
 Outcome Add(const Args& args) {
+  if (args.Has("KEY") == args.Has("--ref")) return UsageError("give either the key or --ref");
+  ABSL_ASSIGN_OR_RETURN(const std::string setting, ProviderSetting(args, "api_key"));
+  if (args.Has("--ref")) {
+    ABSL_RETURN_IF_ERROR(FollowKeyReference(args.Text("--ref")).status());
+    ABSL_RETURN_IF_ERROR(Config::Change(UserConfigPath(), setting + "_ref", args.Text("--ref")));
+    // A stored key would go before it.
+    ABSL_RETURN_IF_ERROR(Config::Change(UserConfigPath(), setting, std::nullopt));
+    return ShowOne(args, setting + "_ref", setting + "_ref = ");
+  }
   std::string key = args.Text("KEY");
   if (key == "-") std::getline(std::cin, key);
   if (CleanText(key).empty()) return UsageError("the key is empty");
-  return Set(args, KeySetting(args), CleanText(key));
+  return Set(args, setting, CleanText(key));
 }
 
 Outcome Remove(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
-  const std::string setting = KeySetting(args);
-  if (!config.Has(setting)) return NotFound("no key is stored for `", args.Text("PROVIDER"), "`");
-  ABSL_RETURN_IF_ERROR(Config::Change(UserConfigPath(), setting, std::nullopt));
+  ABSL_ASSIGN_OR_RETURN(const std::string setting, ProviderSetting(args, "api_key"));
+  if (!config.Has(setting) && !config.Has(setting + "_ref"))
+    return NotFound("no key is stored for `", args.Text("PROVIDER"), "`");
+  for (const std::string& key : {setting, setting + "_ref"}) {
+    if (config.Has(key)) ABSL_RETURN_IF_ERROR(Config::Change(UserConfigPath(), key, std::nullopt));
+  }
   return args.Show({{"key", setting}}, "Removed " + setting);
 }
 
@@ -73,9 +81,14 @@ Command ConfigCommand() {
               {"show", "Print every setting, with secrets masked", {}, Show},
               {"add",
                "Store a provider's API key",
-               {provider, {"KEY", kRequired, "The key, or - to read it from standard input"}},
+               {provider,
+                {"KEY", kArgument, "The key, or - to read it from standard input"},
+                {"--ref", kText,
+                 "Fetch it for each run instead: env:NAME, or 'command:PROGRAM ARGUMENTS'"}},
                Add},
               {"remove", "Forget a provider's API key", {provider}, Remove},
+              ConfigTestCommand(),
+              ConfigValidateCommand(),
               {"get",
                "Print one setting",
                {key},

@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
+#include "cli/flow/recon.h"
 #include "cli/flow/views.h"
 #include "cli/plans/running.h"
 #include "cli/shell/terminal.h"
@@ -9,10 +10,20 @@
 namespace snodo {
 namespace {
 
+Outcome ReconLogs(const ConnectedProject& open, const Args& args) {
+  v1::Recon named;
+  named.set_project_id(open.project.id);
+  named.set_id(args.Text("ID"));
+  ABSL_ASSIGN_OR_RETURN(const v1::Recon recon, WatchRecon(open.client, named, /*snapshot=*/true));
+  if (!args.json()) Print("Question: " + recon.query());
+  return ShowRecon(open.client, recon, !args.Has("--watch"), args);
+}
+
 Outcome Logs(const Args& args) {
   if (args.json() && args.Has("--watch"))
     return UsageError("--json cannot be combined with --watch");
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  if (args.Text("ID").starts_with("rec_")) return ReconLogs(open, args);
   if (const auto plan = PlanOfJob(open, args.Text("ID"))) {
     if (args.Has("--watch")) return WatchPlan(open, *plan, args);
     if (!args.json()) Board(Board::Style::kLines, "").Show(*plan);
@@ -67,8 +78,8 @@ Outcome Logs(const Args& args) {
 
 Command LogsCommand() {
   return {.name = "logs",
-          .help = "Print a job's log",
-          .options = {{"ID", kRequired, "A job, or a task for its latest job"},
+          .help = "Print a job's log, or a recon's answers",
+          .options = {{"ID", kRequired, "A job, a task for its latest job, or a recon"},
                       {"--watch,-w", kFlag, "Follow it to the end. Ctrl-C only detaches"},
                       {"--tail,-n", kNumber, "Only the last N lines so far"},
                       {"--stream,-s",

@@ -14,15 +14,17 @@ Outcome Meta(const Args& args) {
   absl::Duration elapsed;
   for (const v1::Job& job : task.jobs()) {
     if (args.Text("ID") != task.id() && &job != &last) continue;
-    usage.Add(job);
+    usage.Add(job.usage());
     elapsed += Elapsed(job);
   }
   std::string text =
       absl::StrCat("Status:    ", Word(last.status()),
                    "\nDuration:  ", absl::FormatDuration(elapsed), "\nTokens:    ", usage.Tokens());
   for (const v1::Usage& entry : usage.entries()) {
-    absl::StrAppend(&text, "\n  ", entry.role(), " (", entry.model(), "): ", entry.prompt_tokens(),
-                    " in, ", entry.completion_tokens(), " out, ", Count(entry.calls(), "call"));
+    absl::StrAppend(&text, "\n  ", entry.role(), entry.validator_id().empty() ? "" : " ",
+                    entry.validator_id(), " (", entry.model(), "): ", DescribeTokens(entry), ", ",
+                    Count(entry.calls(), "call"),
+                    entry.priced_calls() == entry.calls() ? ", " + DescribeCost(entry) : "");
   }
   absl::StrAppend(&text, "\nCost:      ", usage.Cost(),
                   last.outcome().empty() ? "" : "\nOutcome:   " + last.outcome());
@@ -39,7 +41,7 @@ Outcome Meta(const Args& args) {
 
 Command MetaCommand() {
   return {"meta",
-          "Show the time and tokens of a job, or of all a task's jobs",
+          "Show the time, tokens and cost of a job, or of all a task's jobs",
           {{"ID", kRequired, "A job or a task"}},
           Meta};
 }

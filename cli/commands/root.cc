@@ -61,6 +61,8 @@ const Command& RootCommand() {
           ProtocolCommand(),
           AuditCommand(),
           ConfigCommand(),
+          ModelsCommand(),
+          ReconCommand(),
           CacheCommand(),
           DoctorCommand(),
           SandboxCommand(),

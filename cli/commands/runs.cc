@@ -15,7 +15,7 @@ Outcome Runs(const Args& args) {
   ABSL_RETURN_IF_ERROR(ForEachJob(open, [&](const v1::Job& job) {
     if (!job.has_end_time()) return true;
     UsageTotals usage;
-    usage.Add(job);
+    usage.Add(job.usage());
     runs.push_back(JobJson(job));
     rows.push_back({job.id(), LocalTime(FromProto(job.end_time())),
                     absl::FormatDuration(Elapsed(job)), usage.Tokens(), usage.Cost(),

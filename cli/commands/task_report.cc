@@ -28,7 +28,7 @@ struct Report {
   void Add(const v1::Task& task) {
     if (task.mock() || task.has_inquiry()) return;
     ++outcomes[StatusWord(task)];
-    for (const v1::Job& job : task.jobs()) usage.Add(job);
+    for (const v1::Job& job : task.jobs()) usage.Add(job.usage());
     if (task.review_verdict() != v1::REVIEW_VERDICT_UNSPECIFIED) {
       ++reviews[Word(task.review_verdict())];
       ++accepted.of;

@@ -11,14 +11,6 @@ namespace {
 
 constexpr int kDefaultLimit = 50;
 
-Json TokensJson(const v1::Usage& usage) {
-  const bool unknown = usage.calls() > 0 && usage.unmeasured_calls() == usage.calls();
-  return {{"calls", usage.calls()},
-          {"prompt_tokens", unknown ? Json() : Json(usage.prompt_tokens())},
-          {"completion_tokens", unknown ? Json() : Json(usage.completion_tokens())},
-          {"unmeasured_calls", usage.unmeasured_calls()}};
-}
-
 }  // namespace
 
 Json TimeJson(const google::protobuf::Timestamp& time) {
@@ -41,7 +33,7 @@ absl::Duration Elapsed(const v1::Job& job) {
 
 Json JobJson(const v1::Job& job) {
   UsageTotals usage;
-  usage.Add(job);
+  usage.Add(job.usage());
   return {{"job_id", job.id()},
           {"task_id", job.task_id()},
           {"title", job.title()},
@@ -51,46 +43,6 @@ Json JobJson(const v1::Job& job) {
           {"ended_at", TimeJson(job.end_time())},
           {"elapsed_seconds", absl::ToDoubleSeconds(Elapsed(job))},
           {"usage", usage.ToJson()}};
-}
-
-void UsageTotals::Add(const v1::Job& job) {
-  for (const v1::Usage& usage : job.usage()) AddUsage(usage, entries_);
-}
-
-v1::Usage UsageTotals::Sum(std::string_view role) const {
-  google::protobuf::RepeatedPtrField<v1::Usage> sum;
-  sum.Add();
-  for (v1::Usage entry : entries_) {
-    if (!role.empty() && entry.role() != role) continue;
-    entry.clear_role();
-    entry.clear_model();
-    AddUsage(entry, sum);
-  }
-  return sum[0];
-}
-
-Json UsageTotals::ToJson() const {
-  Json json = TokensJson(Sum());
-  json["cost"] = entries_.empty() ? Json(0) : Json();
-  json["by_role"] = Json::object();
-  for (const v1::Usage& entry : entries_)
-    json["by_role"][entry.role()] = TokensJson(Sum(entry.role()));
-  return json;
-}
-
-std::string UsageTotals::Tokens() const {
-  const v1::Usage sum = Sum();
-  return absl::StrCat(
-      sum.prompt_tokens(), " in, ", sum.completion_tokens(), " out",
-      sum.unmeasured_calls() > 0
-          ? absl::StrCat(" (and ", Count(sum.unmeasured_calls(), "call"), " not measured)")
-          : "");
-}
-
-std::string UsageTotals::Cost() const {
-  return entries_.empty()
-             ? "none"
-             : absl::StrCat("partial (", Count(Sum().calls(), "call"), " with no price)");
 }
 
 absl::StatusOr<v1::GetTaskDiffResponse> FetchDiff(const Client& client, const v1::Task& task,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/flow/open_project.h"
+#include "cli/flow/usage.h"
 #include "cli/shell/command.h"
 
 namespace snodo {
@@ -18,22 +19,6 @@ const v1::Job& FindJob(const v1::Task& task, std::string_view id);
 absl::Duration Elapsed(const v1::Job& job);
 Json JobJson(const v1::Job& job);
 Json GrantJson(const v1::Grant& grant);
-
-// Model use, summed over jobs. Snodo holds no prices, so the cost of any call is unknown, never 0.
-class UsageTotals {
- public:
-  void Add(const v1::Job& job);
-
-  Json ToJson() const;
-  std::string Tokens() const;
-  std::string Cost() const;
-  const google::protobuf::RepeatedPtrField<v1::Usage>& entries() const { return entries_; }
-
- private:
-  v1::Usage Sum(std::string_view role = "") const;
-
-  google::protobuf::RepeatedPtrField<v1::Usage> entries_;
-};
 
 // The task's change, with a last line that says how to see what was cut.
 absl::StatusOr<v1::GetTaskDiffResponse> FetchDiff(const Client& client, const v1::Task& task,

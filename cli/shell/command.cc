@@ -15,6 +15,8 @@ namespace {
 using Kind = Option::Kind;
 
 constexpr std::string_view kUsagePayload = "snodo.usage";
+// No word of a command line can hold it.
+constexpr std::string_view kBetweenItems("\0", 1);
 constexpr int kUsageCode = 2;
 
 void AddOption(const Option& option, CLI::App& app) {
@@ -26,6 +28,8 @@ void AddOption(const Option& option, CLI::App& app) {
                            ->description(option.help)
                            ->required(option.kind == Kind::kRequiredArgument);
   if (option.kind == Kind::kText) added->type_name("TEXT");
+  if (option.kind == Kind::kList)
+    added->type_name("TEXT")->take_all()->allow_extra_args(!option.names.starts_with('-'));
   if (option.kind == Kind::kNumber) {
     added->type_name("N")->check([](const std::string& text) {
       int number = 0;
@@ -68,7 +72,10 @@ Selection Select(const Command& root, const CLI::App& app) {
   while (true) {
     for (const Option& option : OptionsOf(*chosen.command)) {
       const CLI::Option* parsed = chosen.app->get_option(KeyOf(option));
-      if (parsed->count() > 0) chosen.values[KeyOf(option)] = parsed->results().back();
+      if (parsed->count() == 0) continue;
+      chosen.values[KeyOf(option)] = option.kind == Kind::kList
+                                         ? absl::StrJoin(parsed->results(), kBetweenItems)
+                                         : parsed->results().back();
     }
     if (chosen.app->get_subcommands().empty()) break;
     chosen.app = chosen.app->get_subcommands().front();
@@ -101,6 +108,10 @@ std::string Suggestion(const Selection& chosen) {
 std::string Args::Text(const std::string& name, const std::string& fallback) const {
   const auto found = values_.find(name);
   return found == values_.end() ? fallback : found->second;
+}
+
+std::vector<std::string> Args::List(const std::string& name) const {
+  return absl::StrSplit(Text(name), kBetweenItems, absl::SkipEmpty());
 }
 
 int Args::Number(const std::string& name, int fallback) const {

@@ -12,7 +12,8 @@
 namespace snodo {
 
 struct Option {
-  enum class Kind { kFlag, kText, kNumber, kArgument, kRequiredArgument };
+  // A `kList` option may be repeated, and such an argument takes all the words that are left.
+  enum class Kind { kFlag, kText, kNumber, kArgument, kRequiredArgument, kList };
 
   // `--long,-s` for an option, `NAME` for an argument. Args finds it by the first of these.
   std::string names;
@@ -30,6 +31,7 @@ class Args {
   bool Has(const std::string& name) const { return values_.contains(name); }
   std::string Text(const std::string& name, const std::string& fallback = "") const;
   int Number(const std::string& name, int fallback) const;
+  std::vector<std::string> List(const std::string& name) const;
   bool json() const { return Has("--json"); }
 
   // Prints the one object that `--json` asks for, or without that flag `text`. Returns `exit_code`.

@@ -17,6 +17,7 @@
 #include "common/base/status.h"
 #include "snodo/v1/admin_service.grpc.pb.h"
 #include "snodo/v1/code_service.grpc.pb.h"
+#include "snodo/v1/model_service.grpc.pb.h"
 #include "snodo/v1/plan_service.grpc.pb.h"
 #include "snodo/v1/project_service.grpc.pb.h"
 #include "snodo/v1/task_service.grpc.pb.h"
@@ -26,6 +27,7 @@ namespace snodo {
 
 using AdminStub = v1::AdminService::Stub;
 using LoginStub = v1::LoginService::Stub;
+using ModelStub = v1::ModelService::Stub;
 using CodeStub = v1::CodeService::Stub;
 using ProjectStub = v1::ProjectService::Stub;
 using PlanStub = v1::PlanService::Stub;
@@ -115,7 +117,7 @@ class Client {
 
   std::tuple<std::unique_ptr<CodeStub>, std::unique_ptr<ProjectStub>, std::unique_ptr<TaskStub>,
              std::unique_ptr<WorkerStub>, std::unique_ptr<PlanStub>, std::unique_ptr<AdminStub>,
-             std::unique_ptr<LoginStub>>
+             std::unique_ptr<LoginStub>, std::unique_ptr<ModelStub>>
       stubs_;
   OnUnavailable on_unavailable_;
   bool team_ = false;

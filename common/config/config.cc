@@ -5,6 +5,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <re2/re2.h>
 
 #include <array>
 #include <climits>
@@ -19,10 +20,10 @@
 namespace snodo {
 namespace {
 
-enum Type { kText, kSecret, kSecretLines, kInt, kNumber, kBool, kList };
+enum Type { kText, kSecret, kSecretLines, kInt, kNumber, kBool, kList, kHeaders, kRoutes };
 
 struct Setting {
-  // `*` stands for the name of a provider or a code host.
+  // `*` stands for the name of a block.
   std::string_view key;
   Type type = kText;
   std::string_view fallback = "";
@@ -38,6 +39,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"engine.token_ttl_seconds", kInt, "600", 60, 86'400},
     {"llm.num_retries", kInt, "3", 0, 10},
     {"llm.coder.model"},
+    {"llm.coder.reasoning_effort"},
     {"llm.coder.temperature", kNumber, "", 0, 2},
     {"llm.coder.max_tokens", kInt, "16000"},
     {"llm.coder.max_tool_turns", kInt, "50", 1, 200},
@@ -46,15 +48,18 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"llm.coder.concurrency", kInt},
     {"llm.coder.sandboxed", kBool},
     {"llm.validator.model"},
+    {"llm.validator.reasoning_effort"},
     {"llm.validator.max_tokens", kInt, "8000"},
     {"llm.validator.max_tool_turns", kInt, "6", 1, 200},
     {"llm.validator.fallback", kList},
     {"llm.validator_llm.model"},
     {"llm.classifier.model"},
+    {"llm.classifier.reasoning_effort"},
     {"llm.classifier.max_tokens", kInt, "2000"},
     {"llm.classifier.temperature", kNumber, "", 0, 2},
     {"llm.recon.num_agents", kInt, "1"},
     {"llm.recon.models", kList},
+    {"llm.recon.reasoning_effort"},
     {"llm.recon.max_tokens", kInt, "16000"},
     {"llm.recon.max_tool_turns", kInt, "40", 1, 200},
     {"llm.recon.deadline_seconds", kInt, "300"},
@@ -69,6 +74,18 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"providers.*.account_id"},
     {"providers.*.account_id_env"},
     {"providers.*.models_endpoint"},
+    {"providers.*.api_key_ref"},
+    {"providers.*.auth"},
+    {"providers.*.catalog_provider"},
+    {"providers.*.context_tokens", kInt},
+    {"providers.*.extra_headers", kHeaders},
+    {"providers.*.model_routes", kRoutes},
+    {"providers.*.probe_model"},
+    {"model_info.*.context_tokens", kInt},
+    {"model_info.*.input_cost", kNumber, "", 0},
+    {"model_info.*.output_cost", kNumber, "", 0},
+    {"model_info.*.cache_read_cost", kNumber, "", 0},
+    {"model_info.*.cache_write_cost", kNumber, "", 0},
     {"code_hosts.*.host"},
     {"code_hosts.*.type"},
     {"code_hosts.*.api_url"},
@@ -92,7 +109,8 @@ constexpr auto kSettings = std::to_array<Setting>({
 });
 
 // Sections whose blocks are named by the user.
-constexpr std::array<std::string_view, 2> kNamedSections = {"providers", "code_hosts"};
+constexpr auto kNamedSections =
+    std::to_array<std::string_view>({"providers", "code_hosts", "model_info"});
 
 // A block's name may hold dots.
 std::vector<std::string> SplitKey(std::string_view key) {
@@ -117,6 +135,16 @@ absl::StatusOr<Setting> FindSetting(std::string_view key) {
   return NotFound(
       "there is no setting `", key, "`; ",
       likely.empty() ? "`snodo config show` lists them" : "did you mean `" + likely + "`?");
+}
+
+void CheckHeaders(MapReader headers) {
+  static const RE2 kName(R"([\w-]+)");
+  for (const YamlEntry& entry : headers.entries()) {
+    if (!RE2::FullMatch(entry.key, kName) ||
+        !std::ranges::all_of(headers.RequiredText(entry.key), absl::ascii_isprint))
+      headers.findings().Error(entry.position,
+                               "a header is one line of ASCII; write it as `Name: value`");
+  }
 }
 
 void CheckValue(MapReader& map, std::string_view name, const Setting& setting) {
@@ -144,6 +172,16 @@ void CheckValue(MapReader& map, std::string_view name, const Setting& setting) {
     case kList:
       map.TextList(name);
       break;
+    case kHeaders:
+      CheckHeaders(map.Map(name));
+      break;
+    case kRoutes:
+      for (const YamlPtr& item : map.List(name)) {
+        MapReader route(item, "a route", map.findings());
+        route.RequiredText("match");
+        route.RequiredText("litellm_provider");
+      }
+      break;
   }
 }
 
@@ -167,13 +205,15 @@ void CheckSection(MapReader map, const std::string& prefix) {
     }
     for (const YamlEntry& entry : map.entries()) CheckSection(map.Map(entry.key), inner);
   }
-  if (prefix.starts_with("llm.") || prefix == "sandbox." || prefix == "code_hosts.*.")
+  if (prefix.starts_with("llm.") || prefix == "sandbox." || prefix == "code_hosts.*." ||
+      prefix == "model_info.*.")
     map.ReportUnknownKeys(MapReader::Unknown::kError);
 }
 
 // What the user typed, as a YAML value of the setting's type.
 std::string ToYaml(const Setting& setting, std::string_view typed) {
   typed = absl::StripAsciiWhitespace(typed);
+  if (setting.type == kHeaders || setting.type == kRoutes) return std::string(typed);
   if (setting.type != kList) {
     const auto plain = [](char c) { return absl::ascii_isalnum(c) || c == '.'; };
     const bool bare =
@@ -208,9 +248,8 @@ absl::StatusOr<Config> Config::Load(const Path& path) {
   return Parse(source, path);
 }
 
-absl::StatusOr<Config> Config::Parse(std::string_view source, const Path& path) {
+Config Config::Examine(std::string_view source, Findings& findings) {
   Config config;
-  Findings findings;
   config.root_ = ParseYaml(source, findings);
   if (config.root_) {
     MapReader root(config.root_, "the configuration", findings);
@@ -226,6 +265,12 @@ absl::StatusOr<Config> Config::Parse(std::string_view source, const Path& path) 
           absl::StrCat("this sets the classifier's ", name, "; move it to `llm.classifier`"));
     }
   }
+  return config;
+}
+
+absl::StatusOr<Config> Config::Parse(std::string_view source, const Path& path) {
+  Findings findings;
+  Config config = Examine(source, findings);
   if (findings.has_errors()) return InvalidArgument(findings.Format(path.native()));
   config.warnings_ = findings.Format(path.native());
   return config;
@@ -318,6 +363,10 @@ std::vector<std::string> Config::Keys() const {
 absl::StatusOr<Json> Config::Show(std::string_view key) const {
   ABSL_ASSIGN_OR_RETURN(const Setting setting, FindSetting(key));
   if (setting.type == kList) return JsonArray(List(key));
+  if (setting.type == kRoutes && Has(key)) return Json(Count(Find(key)->items.size(), "route"));
+  if (setting.type == kHeaders && Has(key))
+    return JsonArray(Find(key)->entries,
+                     [](const YamlEntry& header) { return header.key + ": ****"; });
   const std::string text = Text(key);
   if (text.empty()) return Json();
   if (setting.type == kInt) return Json(Int(key));

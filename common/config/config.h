@@ -21,6 +21,8 @@ class Config {
   // An absent file is an empty one. The error lists every finding.
   static absl::StatusOr<Config> Load(const Path& path);
   static absl::StatusOr<Config> Parse(std::string_view source, const Path& path);
+  // If there is an error among the findings, only `root` may be used.
+  static Config Examine(std::string_view source, Findings& findings);
 
   // Sets `key` to what the user typed, or removes it, and saves the file for its owner alone. If
   // the key is unknown or the value bad, the file stays as it was.
@@ -38,7 +40,12 @@ class Config {
   std::vector<std::string> List(std::string_view key) const;
   bool Has(std::string_view key) const;
 
-  // `section` is `providers` or `code_hosts`.
+  // Null if it has no value.
+  YamlPtr Find(std::string_view key) const;
+  // Null if the text is not YAML.
+  const YamlPtr& root() const { return root_; }
+
+  // `section` is one whose blocks the user names, such as `providers`.
   std::vector<std::string> BlockNames(std::string_view section) const;
   // Every key that has a value or a default.
   std::vector<std::string> Keys() const;
@@ -47,8 +54,6 @@ class Config {
   const std::string& warnings() const { return warnings_; }
 
  private:
-  YamlPtr Find(std::string_view key) const;
-
   YamlPtr root_;
   std::string warnings_;
 };

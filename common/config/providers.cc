@@ -2,157 +2,154 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
-#include <array>
-
-#include "common/base/process.h"
+#include "common/base/limits.h"
 #include "common/base/text.h"
 
 namespace snodo {
 namespace {
 
-struct Provider {
-  std::string_view name;
-  std::string_view wire_format;
-  std::string_view base_url;
-  std::string_view key_variable;
-};
+// Ollama drops what its context cannot hold, says nothing, and cannot be asked how much that is.
+constexpr std::string_view kOllamaPort = ":11434";
+constexpr int kOllamaContextTokens = 4096;
 
-constexpr auto kProviders = std::to_array<Provider>({
-    {"anthropic", "anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"},
-    {"openai", "openai", "https://api.openai.com/v1", "OPENAI_API_KEY"},
-    {"google", "gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY"},
-    {"cloudflare", "openai", "https://api.cloudflare.com/client/v4/accounts/{account}/ai/v1",
-     "CLOUDFLARE_API_KEY"},
-    {"deepseek", "openai", "https://api.deepseek.com", "DEEPSEEK_API_KEY"},
-    {"openrouter", "openai", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"},
-});
-
-struct Route {
-  std::string_view prefix;
-  std::string_view provider;
-  // How much of the name the provider does not want.
-  std::string_view dropped = "";
-};
-
-constexpr auto kRoutes = std::to_array<Route>({
-    {"claude-", "anthropic"},
-    {"gpt-", "openai"},
-    {"o1", "openai"},
-    {"o3", "openai"},
-    {"gemini/", "google", "gemini/"},
-    {"gemini-", "google"},
-    {"openai/@cf/", "cloudflare", "openai/"},
-    {"@cf/", "cloudflare"},
-});
-
-Provider BuiltIn(std::string_view name) {
-  const auto found = std::ranges::find(kProviders, name, &Provider::name);
-  return found == kProviders.end() ? Provider{.wire_format = "openai"} : *found;
-}
-
-absl::StatusOr<v1::ModelEndpoint> FindProvider(const Config& config, std::string_view model) {
-  v1::ModelEndpoint endpoint;
-  endpoint.set_name(model);
-  const auto found = [&](std::string_view provider, size_t dropped) {
-    endpoint.set_provider(provider);
-    endpoint.set_model_id(model.substr(dropped));
-    return endpoint;
-  };
-  const size_t slash = model.find('/');
-  const std::string block(slash == std::string_view::npos ? "" : model.substr(0, slash));
-  const bool configured = Contains(config.BlockNames("providers"), block);
+// The provider's name and the model's id.
+absl::StatusOr<std::pair<std::string, std::string>> Route(const Config& config,
+                                                          std::string_view model) {
+  if (model.starts_with("openai/@cf/")) model.remove_prefix(std::string_view("openai/").size());
   // A block called `claude-proxy` or `gpt-local` must not send its calls to a vendor.
-  for (const Route& route : kRoutes) {
-    if (model.starts_with(route.prefix) && (!configured || absl::StrContains(route.prefix, '/'))) {
-      return found(route.provider, route.dropped.size());
-    }
+  if (const size_t slash = model.find('/');
+      slash != std::string_view::npos && slash + 1 < model.size()) {
+    const ProviderBlock block(config, model.substr(0, slash));
+    if (block.exists()) return std::pair(block.name(), std::string(model.substr(slash + 1)));
   }
-  if (configured || IsBuiltInProvider(block)) return found(block, slash + 1);
+  if (const BuiltInProvider* provider = ProviderClaiming(model))
+    return std::pair(std::string(provider->name), std::string(model));
   return FailedPrecondition(
       "no provider serves the model `", model,
       "`; write it as PROVIDER/MODEL, after `snodo config set providers.PROVIDER.base_url URL`");
 }
 
-// One provider's settings, over the built-in ones.
-class ProviderBlock {
- public:
-  ProviderBlock(const Config& config, const std::string& name) : config_(config), name_(name) {}
-
-  std::string Key(std::string_view field) const {
-    return absl::StrCat("providers.", name_, ".", field);
+void ApplyModelInfo(const Config& config, const std::string& name, v1::ModelFacts& facts) {
+  const auto number = [&](std::string_view field) {
+    return config.Number(absl::StrCat("model_info.", name, ".", field));
+  };
+  if (const auto context = number("context_tokens"))
+    facts.set_context_tokens(static_cast<int64_t>(*context));
+  const std::optional<double> input = number("input_cost");
+  const std::optional<double> output = number("output_cost");
+  if (input && output) {
+    facts.clear_prices();
+    v1::Price& price = *facts.add_prices();
+    price.set_cache_read(*input);
+    price.set_cache_write(*input);
   }
-  std::string Get(std::string_view field, std::string_view fallback = "") const {
-    const std::string value = config_.Text(Key(field));
-    return value.empty() ? std::string(fallback) : value;
+  for (v1::Price& price : *facts.mutable_prices()) {
+    price.set_input(input.value_or(price.input()));
+    price.set_output(output.value_or(price.output()));
+    price.set_cache_read(number("cache_read_cost").value_or(price.cache_read()));
+    price.set_cache_write(number("cache_write_cost").value_or(price.cache_write()));
   }
-
-  absl::StatusOr<std::string> BaseUrl() const {
-    std::string url(absl::StripSuffix(Get("base_url", BuiltIn(name_).base_url), "/"));
-    if (!absl::StartsWithIgnoreCase(url, "http://") &&
-        !absl::StartsWithIgnoreCase(url, "https://")) {
-      return FailedPrecondition("the provider `", name_,
-                                "` needs an http or https address; run `snodo config set ",
-                                Key("base_url"), " URL`");
-    }
-    const std::string account =
-        Get("account_id", GetEnv(Get("account_id_env", "CLOUDFLARE_ACCOUNT_ID")));
-    if (absl::StrReplaceAll({{"{account}", account}}, &url) > 0 && account.empty()) {
-      return FailedPrecondition("run `snodo config set ", Key("account_id"),
-                                " ID` to name your account");
-    }
-    return url;
-  }
-
-  // Empty if the provider takes no key.
-  absl::StatusOr<std::string> ApiKey() const {
-    const std::string variable = Get("api_key_env", BuiltIn(name_).key_variable);
-    std::string key = Get("api_key", absl::StripAsciiWhitespace(GetEnv(variable)));
-    if (key.empty() && (!variable.empty() || config_.Has(Key("api_key_ref")))) {
-      return FailedPrecondition(
-          "no API key for `", name_, "`: run `snodo config add ", ShellQuote(name_), " KEY`",
-          variable.empty() ? "" : " or set " + variable, ". `snodo run --mock` needs no key");
-    }
-    if (!std::ranges::all_of(key, absl::ascii_isgraph)) {
-      return FailedPrecondition(variable,
-                                " holds a space or a character outside ASCII; set it again");
-    }
-    return key;
-  }
-
- private:
-  const Config& config_;
-  const std::string& name_;
-};
+}
 
 }  // namespace
 
-bool IsBuiltInProvider(std::string_view name) { return !BuiltIn(name).name.empty(); }
+Path ImportedCatalogPath() { return SnodoHome() / "catalog.txt"; }
+
+absl::StatusOr<Catalog> LoadCatalog() {
+  if (!Exists(ImportedCatalogPath())) return Catalog();
+  ABSL_ASSIGN_OR_RETURN(std::string text, ReadFile(ImportedCatalogPath(), limits::kMessageBytes));
+  return Catalog(std::move(text));
+}
+
+absl::StatusOr<std::string> ProviderOf(const Config& config, std::string_view model) {
+  ABSL_ASSIGN_OR_RETURN(const auto route, Route(config, model));
+  return route.first;
+}
+
+std::vector<std::pair<std::string, std::string>> ConfiguredModels(const Config& config) {
+  std::vector<std::pair<std::string, std::string>> models = {
+      {config.Has("default_model") ? "default_model" : "model", DefaultModel(config)}};
+  for (const char* key : {"llm.coder.model", "llm.validator.model", "llm.validator_llm.model",
+                          "llm.classifier.model"}) {
+    if (!config.Text(key).empty()) models.emplace_back(key, config.Text(key));
+  }
+  for (const char* key : {"llm.validator.fallback", "llm.recon.models"}) {
+    for (const std::string& model : config.List(key)) models.emplace_back(key, model);
+  }
+  return models;
+}
+
+std::string DefaultModel(const Config& config) {
+  return config.Text(config.Text("default_model").empty() ? "model" : "default_model");
+}
+
+std::string ModelName(const ProviderBlock& provider, std::string_view model_id) {
+  const BuiltInProvider* claimant = ProviderClaiming(model_id);
+  return claimant != nullptr && claimant->name == provider.name()
+             ? std::string(model_id)
+             : absl::StrCat(provider.name(), "/", model_id);
+}
+
+v1::ModelFacts FactsOf(const Config& config, const Catalog& catalog, const ProviderBlock& provider,
+                       std::string_view model_id) {
+  std::string listed = provider.Get("catalog_provider", provider.built_in().catalog_name);
+  if (const BuiltInProvider* known = FindBuiltInProvider(listed)) listed = known->catalog_name;
+  v1::ModelFacts facts = catalog.Find(listed, model_id);
+  if (const int context = config.Int(provider.Key("context_tokens")); context > 0) {
+    facts.set_context_tokens(context);
+  } else if (absl::StrContains(provider.Get("base_url", provider.built_in().base_url),
+                               kOllamaPort)) {
+    facts.set_context_tokens(kOllamaContextTokens);
+  }
+  for (const std::string& name : config.BlockNames("model_info")) {
+    const auto route = Route(config, name);
+    if (route.ok() && route->first == provider.name() && route->second == model_id)
+      ApplyModelInfo(config, name, facts);
+  }
+  return facts;
+}
 
 absl::StatusOr<v1::ModelEndpoint> ResolveModel(const Config& config, std::string_view model,
                                                v1::Credentials& credentials) {
-  ABSL_ASSIGN_OR_RETURN(v1::ModelEndpoint endpoint, FindProvider(config, model));
-  const ProviderBlock block(config, endpoint.provider());
-  const std::string format = absl::AsciiStrToLower(
-      block.Get("litellm_provider", BuiltIn(endpoint.provider()).wire_format));
-  // The original's blocks may name any built-in provider as their format.
-  const std::string_view wire = IsBuiltInProvider(format) ? BuiltIn(format).wire_format : format;
-  if (wire != "openai" && wire != "anthropic") {
-    return FailedPrecondition("the model `", model, "` uses the `", format,
-                              "` wire format, and snodo speaks `openai` and `anthropic`; set `",
-                              block.Key("base_url"), "` to a compatible endpoint and `",
-                              block.Key("litellm_provider"), "` to its format");
-  }
-  endpoint.set_wire_format(wire == "openai" ? v1::WIRE_FORMAT_OPENAI : v1::WIRE_FORMAT_ANTHROPIC);
-  endpoint.set_first_party(endpoint.provider() == wire);
-  ABSL_ASSIGN_OR_RETURN(*endpoint.mutable_base_url(), block.BaseUrl());
-  if (wire == "anthropic" && !endpoint.base_url().ends_with("/v1"))
-    endpoint.mutable_base_url()->append("/v1");
-  ABSL_ASSIGN_OR_RETURN(const std::string key, block.ApiKey());
-  if (!key.empty()) (*credentials.mutable_api_keys())[endpoint.provider()] = key;
+  ABSL_ASSIGN_OR_RETURN(const auto route, Route(config, model));
+  const ProviderBlock provider(config, route.first);
+  std::string_view id = route.second;
+  v1::ModelEndpoint endpoint;
+  endpoint.set_name(model);
+  endpoint.set_provider(provider.name());
+  ABSL_ASSIGN_OR_RETURN(*endpoint.mutable_base_url(), provider.BaseUrl());
+  ABSL_ASSIGN_OR_RETURN(v1::WireFormat format, provider.Format(id));
+  if (provider.name() == "openai" && absl::ConsumePrefix(&id, "responses/"))
+    format = v1::WIRE_FORMAT_OPENAI_RESPONSES;
+  endpoint.set_model_id(id);
+  endpoint.set_wire_format(format);
+  endpoint.set_first_party(provider.name() == "openai" || provider.name() == "anthropic" ||
+                           provider.name() == "google");
+  endpoint.set_refuses_stream_options(Contains(provider.built_in().quirks, "no_stream_options"));
+  // These vendors' own clients take an address without the version.
+  std::string& url = *endpoint.mutable_base_url();
+  if (format == v1::WIRE_FORMAT_ANTHROPIC && !url.ends_with("/v1")) url += "/v1";
+  if (format == v1::WIRE_FORMAT_GEMINI && !absl::StrContains(url.substr(url.rfind('/')), "/v1"))
+    url += "/v1beta";
+  ABSL_ASSIGN_OR_RETURN(const Catalog catalog, LoadCatalog());
+  *endpoint.mutable_facts() = FactsOf(config, catalog, provider, id);
+  ABSL_RETURN_IF_ERROR(provider.AddAccess(credentials));
   return endpoint;
+}
+
+absl::StatusOr<v1::ModelSettings> ResolveForRole(const Config& config, std::string_view model,
+                                                 const std::string& role,
+                                                 v1::Credentials& credentials) {
+  v1::ModelSettings settings;
+  ABSL_ASSIGN_OR_RETURN(*settings.add_endpoints(), ResolveModel(config, model, credentials));
+  settings.set_max_tokens(config.Int("llm." + role + ".max_tokens"));
+  settings.set_reasoning_effort(
+      absl::AsciiStrToLower(config.Text("llm." + role + ".reasoning_effort")));
+  settings.set_retries(config.Int("llm.num_retries"));
+  settings.set_silence_timeout_seconds(config.Int("llm.coder.silence_timeout_seconds"));
+  return settings;
 }
 
 }  // namespace snodo

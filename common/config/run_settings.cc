@@ -59,7 +59,7 @@ class Chooser {
 
     const std::string judge =
         FirstSet({request_.options.model(), config_.Text("llm.validator.model"),
-                  config_.Text("llm.validator_llm.model"), DefaultModel()});
+                  config_.Text("llm.validator_llm.model"), DefaultModel(config_)});
     std::string any_model =
         settings.has_coder_model() ? settings.coder_model().endpoints(0).name() : "";
     for (const v1::Validator& validator : request_.rules.validators()) {
@@ -78,28 +78,19 @@ class Chooser {
   }
 
  private:
-  std::string DefaultModel() const {
-    return FirstSet({config_.Text("default_model"), config_.Text("model")});
-  }
-
   std::string Override(const std::string& scope) const {
     const auto found = request_.model_overrides.find(scope);
     return found == request_.model_overrides.end() ? "" : found->second;
   }
 
   absl::StatusOr<v1::ModelSettings> Model(const std::string& name, const std::string& role) {
-    v1::ModelSettings model;
-    ABSL_ASSIGN_OR_RETURN(*model.add_endpoints(), ResolveModel(config_, name, credentials_));
-    model.set_max_tokens(config_.Int("llm." + role + ".max_tokens"));
-    model.set_retries(config_.Int("llm.num_retries"));
-    model.set_silence_timeout_seconds(config_.Int("llm.coder.silence_timeout_seconds"));
-    return model;
+    return ResolveForRole(config_, name, role, credentials_);
   }
 
   absl::StatusOr<v1::ModelSettings> CoderModel(const v1::CoderConfig& own) {
     ABSL_ASSIGN_OR_RETURN(v1::ModelSettings model,
                           Model(FirstSet({Override("coder"), request_.options.model(), own.model(),
-                                          config_.Text("llm.coder.model"), DefaultModel()}),
+                                          config_.Text("llm.coder.model"), DefaultModel(config_)}),
                                 "coder"));
     model.set_max_tool_turns(own.max_tool_turns() > 0 ? own.max_tool_turns()
                                                       : config_.Int("llm.coder.max_tool_turns"));
@@ -128,7 +119,7 @@ class Chooser {
     ABSL_ASSIGN_OR_RETURN(
         v1::ModelSettings model,
         Model(FirstSet({request_.options.model(), config_.Text("llm.classifier.model"),
-                        has_default ? DefaultModel() : model_in_use}),
+                        has_default ? DefaultModel(config_) : model_in_use}),
               "classifier"));
     if (!config_.Has("llm.classifier.max_tokens") && config_.Has("llm.wave.max_tokens")) {
       model.set_max_tokens(config_.Int("llm.wave.max_tokens"));

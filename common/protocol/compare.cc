@@ -1,5 +1,6 @@
 #include "common/protocol/compare.h"
 
+#include <absl/strings/numbers.h>
 #include <google/protobuf/text_format.h>
 #include <re2/re2.h>
 
@@ -81,7 +82,8 @@ class Comparison {
         Compare(reflection.GetMessage(before, &field), reflection.GetMessage(after, &field), inner);
       } else if (const std::string from = Scalar(before, field, -1), to = Scalar(after, field, -1);
                  from != to) {
-        Note(inner, absl::StrCat(Show(from), " becomes ", Show(to)), ChangeTightens(inner, to));
+        Note(inner, absl::StrCat(Show(from), " becomes ", Show(to)),
+             ChangeTightens(inner, from, to));
       }
     }
   }
@@ -113,12 +115,16 @@ class Comparison {
     }
   }
 
-  bool ChangeTightens(const Where& where, const std::string& to) const {
+  bool ChangeTightens(const Where& where, const std::string& from, const std::string& to) const {
     const v1::Execution& was = before_.execution();
     const v1::Execution& now = after_.execution();
     const v1::Fraction& from_quorum = before_.quorum_threshold();
     const v1::Fraction& to_quorum = after_.quorum_threshold();
     if (Is(where, "policy")) return to == "unanimous";
+    if (double old_limit = 0, limit = 0; Is(where, R"(execution\.budget\..*)") &&
+                                         absl::SimpleAtod(from, &old_limit) &&
+                                         absl::SimpleAtod(to, &limit))
+      return limit > 0 && (old_limit == 0 || limit < old_limit);
     if (Is(where, R"(.*\.(severity|on_failure))")) return to == "blocker";
     if (Is(where, R"(validators\.severity_cap)")) return to.empty();
     if (Is(where, R"(execution\.approvals)")) return now.approvals() > was.approvals();

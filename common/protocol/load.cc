@@ -181,6 +181,16 @@ class Parser {
     execution.mutable_budget()->set_tokens(budget.Int("tokens", 1, INT_MAX).value_or(0));
     execution.mutable_budget()->set_cost(budget.Number("cost", 1e-6, 1e6).value_or(0));
     execution.mutable_budget()->set_seconds(budget.Int("seconds", 1, INT_MAX).value_or(0));
+    for (const char* period : {"per_day", "per_month"}) {
+      if (!budget.Get(period)) continue;
+      MapReader limits = budget.Map(period);
+      v1::Allowance& allowance = period == std::string_view("per_day")
+                                     ? *execution.mutable_budget()->mutable_per_day()
+                                     : *execution.mutable_budget()->mutable_per_month();
+      allowance.set_tokens(static_cast<int64_t>(limits.Number("tokens", 1, 1e15).value_or(0)));
+      allowance.set_cost(limits.Number("cost", 1e-6, 1e9).value_or(0));
+      limits.ReportUnknownKeys(Unknown::kError);
+    }
     budget.ReportUnknownKeys(Unknown::kError);
     map.ReportUnknownKeys(Unknown::kWarning);
   }

@@ -80,6 +80,7 @@ std::string_view HaltType(v1::HaltCause cause) {
     case v1::HALT_CAUSE_ENVIRONMENT_ERROR:
     case v1::HALT_CAUSE_EXECUTION_ERROR:
     case v1::HALT_CAUSE_TURN_BUDGET_EXHAUSTED:
+    case v1::HALT_CAUSE_BUDGET_EXHAUSTED:
       return "environment_error";
     case v1::HALT_CAUSE_INTERNAL_ERROR:
       return "internal_error";
@@ -115,11 +116,17 @@ std::string DescribeEnding(const v1::CommandRun& run) {
 
 void AddUsage(const v1::Usage& usage, google::protobuf::RepeatedPtrField<v1::Usage>& totals) {
   for (v1::Usage& total : totals) {
-    if (total.role() != usage.role() || total.model() != usage.model()) continue;
+    if (total.role() != usage.role() || total.model() != usage.model() ||
+        total.validator_id() != usage.validator_id())
+      continue;
     total.set_calls(total.calls() + usage.calls());
     total.set_prompt_tokens(total.prompt_tokens() + usage.prompt_tokens());
     total.set_completion_tokens(total.completion_tokens() + usage.completion_tokens());
     total.set_unmeasured_calls(total.unmeasured_calls() + usage.unmeasured_calls());
+    total.set_cached_tokens(total.cached_tokens() + usage.cached_tokens());
+    total.set_cost(total.cost() + usage.cost());
+    total.set_priced_calls(total.priced_calls() + usage.priced_calls());
+    total.set_seconds(total.seconds() + usage.seconds());
     return;
   }
   *totals.Add() = usage;

@@ -57,7 +57,7 @@ std::string TaskBranch(std::string_view prefix, std::string_view task_id, std::s
 // "exited with 2", or "was stopped by" and the limit.
 std::string DescribeEnding(const v1::CommandRun& run);
 
-// Sums `usage` into the entry for its role and model.
+// Sums `usage` into the entry for its role, model and validator.
 void AddUsage(const v1::Usage& usage, google::protobuf::RepeatedPtrField<v1::Usage>& totals);
 
 absl::Time FromProto(const google::protobuf::Timestamp& time);

@@ -12,6 +12,7 @@
 #include "controller/store/errand_queue.h"
 #include "controller/store/notifier.h"
 #include "controller/store/plan_store.h"
+#include "controller/store/recon_store.h"
 #include "controller/store/session_store.h"
 #include "controller/store/task_store.h"
 #include "controller/store/team_store.h"
@@ -34,6 +35,12 @@ struct Backend {
     return ProjectCode::Open(*database, cache_folder, project_id);
   }
 
+  // Gives a step's result to the task or the recon that it belongs to.
+  absl::Status FinishStep(const Mutation& mutation, const input::StepFinished& finished) {
+    return IsReconId(mutation.task_id) ? recons.Apply(mutation, finished)
+                                       : tasks.Apply(mutation, finished).status();
+  }
+
   const std::unique_ptr<Database> database;
   const std::unique_ptr<Keys> keys;
   const Path cache_folder;
@@ -43,6 +50,7 @@ struct Backend {
   StepQueue steps;
   ErrandQueue errands;
   PlanStore plans;
+  ReconStore recons;
   ProjectStore projects;
   SessionStore sessions;
   PrincipalStore principals;

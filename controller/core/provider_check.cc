@@ -1,5 +1,6 @@
 #include "controller/core/provider_check.h"
 
+#include "common/models/access.h"
 #include "common/net/http.h"
 
 namespace snodo {
@@ -7,13 +8,10 @@ namespace {
 
 std::string Ask(const v1::ModelEndpoint& endpoint, const v1::Credentials& credentials,
                 const Cancellation& stop) {
-  HttpRequest request{
-      .url = endpoint.base_url() + "/models", .silence = absl::Seconds(10), .method = "GET"};
-  const bool anthropic = endpoint.wire_format() == v1::WIRE_FORMAT_ANTHROPIC;
-  if (anthropic) request.headers.emplace_back("anthropic-version: 2023-06-01");
-  if (const auto key = credentials.api_keys().find(endpoint.provider());
-      key != credentials.api_keys().end())
-    request.headers.push_back((anthropic ? "x-api-key: " : "Authorization: Bearer ") + key->second);
+  const HttpRequest request{.url = endpoint.base_url() + "/models",
+                            .headers = ProviderHeaders(endpoint, credentials),
+                            .silence = absl::Seconds(10),
+                            .method = "GET"};
   const absl::StatusOr<HttpResponse> response =
       HttpStream(request, stop, [](std::string_view) { return absl::OkStatus(); });
   if (!response.ok())

@@ -13,15 +13,6 @@
 namespace snodo {
 namespace {
 
-absl::Status CheckModel(const Config& config, const std::string& model) {
-  const std::vector<std::string> allowed = config.List("server.allowed_models");
-  if (model.empty() || Contains(allowed, model)) return absl::OkStatus();
-  return absl::PermissionDeniedError(absl::StrCat(
-      "this server does not let its callers choose the model `", FirstLine(model, 100), "`; ",
-      allowed.empty() ? "an administrator lists those that they may in `server.allowed_models`"
-                      : "it allows " + ListPaths(allowed)));
-}
-
 absl::StatusOr<v1::Remote> ProjectRemote(Backend& backend, const std::string& project_id,
                                          const std::string& name, v1::RemoteAccess& access) {
   ABSL_ASSIGN_OR_RETURN(const Config config, backend.team.ReadSettings());
@@ -30,6 +21,15 @@ absl::StatusOr<v1::Remote> ProjectRemote(Backend& backend, const std::string& pr
 }
 
 }  // namespace
+
+absl::Status CheckModel(const Config& config, const std::string& model) {
+  const std::vector<std::string> allowed = config.List("server.allowed_models");
+  if (model.empty() || Contains(allowed, model)) return absl::OkStatus();
+  return absl::PermissionDeniedError(absl::StrCat(
+      "this server does not let its callers choose the model `", FirstLine(model, 100), "`; ",
+      allowed.empty() ? "an administrator lists those that they may in `server.allowed_models`"
+                      : "it allows " + ListPaths(allowed)));
+}
 
 absl::StatusOr<v1::RunSettings> TeamSettings(const Config& config, const RunRequest& run,
                                              v1::Credentials& credentials) {

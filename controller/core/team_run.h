@@ -7,7 +7,8 @@
 
 namespace snodo {
 
-// Refuses a model that the caller chose and the server does not allow.
+// Both refuse a model that the caller chose and the server does not allow.
+absl::Status CheckModel(const Config& config, const std::string& model);
 absl::StatusOr<v1::RunSettings> TeamSettings(const Config& config, const RunRequest& run,
                                              v1::Credentials& credentials);
 

@@ -143,8 +143,7 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
   if (task.has_plan())
     return FailedPrecondition(task.id(),
                               " is part of a plan, which delivers it; use `snodo plan run`");
-  const bool judge_failed =
-      task.stage() == v1::STAGE_HANDOFF && task.halt().cause() == v1::HALT_CAUSE_VALIDATOR_ERROR;
+  const bool judge_failed = HandoffWentUnjudged(task);
   if (task.state() != v1::TASK_STATE_COMPLETED && !judge_failed) {
     return FailedPrecondition(
         "only a completed task can be landed, and the status of ", task.id(), " is ",
@@ -163,7 +162,7 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
   if (IsSeparated(task.rules(), "merge")) ABSL_RETURN_IF_ERROR(CheckIsAnother(draft, "land"));
   if (input.change.commit() != task.change().commit())
     return absl::AbortedError("the task has changed; try again");
-  ABSL_RETURN_IF_ERROR(CheckEnforceable(rules, /*mock=*/false));
+
   ABSL_RETURN_IF_ERROR(AdoptSettings(task, input.launch.settings));
 
   *task.mutable_handoff_rules() = rules;
@@ -276,7 +275,7 @@ absl::Status Handle(Draft& draft, const input::Redeliver& input) {
   return absl::OkStatus();
 }
 
-absl::Status Handle(Draft& draft, const input::Tick&) {
+absl::Status LapseOffer(Draft& draft) {
   const v1::Task& task = draft.task();
   if (!task.has_offer_expire_time() || draft.context().now < FromProto(task.offer_expire_time())) {
     return absl::AbortedError("nothing is due");

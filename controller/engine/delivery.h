@@ -19,6 +19,8 @@ absl::Status Handle(Draft& draft, const input::Delivered& input);
 absl::Status Handle(Draft& draft, const input::DeliveryRefused& input);
 absl::Status Handle(Draft& draft, const input::TipMoved& input);
 absl::Status Handle(Draft& draft, const input::Redeliver& input);
-absl::Status Handle(Draft& draft, const input::Tick& input);
+
+// ABORTED unless the time to answer an offer has run out.
+absl::Status LapseOffer(Draft& draft);
 
 }  // namespace snodo

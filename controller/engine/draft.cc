@@ -6,6 +6,7 @@
 #include "common/protocol/secrets.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
+#include "controller/engine/budget.h"
 #include "controller/engine/hints.h"
 
 namespace snodo {
@@ -100,6 +101,11 @@ v1::Step& Draft::StartStep(v1::StepKind kind, const std::string& validator_id) {
   step.set_task_id(task().id());
   step.set_project_id(task().project_id());
   *step.mutable_labels() = task().rules().execution().worker_labels();
+  v1::Account& account = *step.mutable_account();
+  account.set_job_id(task().jobs().rbegin()->id());
+  account.set_person(task().submitter());
+  account.set_validator_id(validator_id);
+  ChargeTo(CurrentRules(task()).execution().budget(), account);
   return step;
 }
 

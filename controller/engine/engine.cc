@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/task/task.h"
+#include "controller/engine/budget.h"
 #include "controller/engine/classification.h"
 #include "controller/engine/coding.h"
 #include "controller/engine/decisions.h"
@@ -22,8 +23,6 @@ absl::Status Handle(Draft& draft, const input::StepFinished& finished) {
   if (found == open.end()) return absl::AbortedError("the step is no longer open");
   const v1::OpenStep step = std::move(*found);
   open.erase(found);
-  for (const v1::Usage& usage : finished.result.usage())
-    AddUsage(usage, *task.mutable_jobs()->rbegin()->mutable_usage());
 
   switch (step.kind()) {
     case v1::STEP_KIND_VALIDATE:

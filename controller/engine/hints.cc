@@ -25,6 +25,9 @@ std::string_view Remedy(const v1::Task& task) {
       return "This is no verdict on the work. Repair the set-up.";
     case v1::HALT_CAUSE_TURN_BUDGET_EXHAUSTED:
       return "Raise `llm.coder.max_tool_turns`, or make the task smaller.";
+    case v1::HALT_CAUSE_BUDGET_EXHAUSTED:
+      return "This is no verdict on the work. Raise `execution.budget` in the protocol, or lower "
+             "the role's `max_tokens`, which each call sets aside.";
     case v1::HALT_CAUSE_INTERNAL_ERROR:
       return "This is a fault in snodo; please report it.";
     default:
@@ -37,6 +40,12 @@ std::string_view Remedy(const v1::Task& task) {
 }
 
 }  // namespace
+
+bool HandoffWentUnjudged(const v1::Task& task) {
+  const v1::HaltCause cause = task.halt().cause();
+  return task.stage() == v1::STAGE_HANDOFF &&
+         (cause == v1::HALT_CAUSE_VALIDATOR_ERROR || cause == v1::HALT_CAUSE_BUDGET_EXHAUSTED);
+}
 
 int CountFailures(const v1::Task& task) {
   const std::string_view type = task.has_halt() ? HaltType(task.halt().cause()) : "";
@@ -69,7 +78,7 @@ std::string HintFor(const v1::Task& task) {
     return absl::StrCat("Only a person may change those paths, outside any task.", retry,
                         " --fresh-start");
   }
-  if (task.stage() == v1::STAGE_HANDOFF && task.halt().cause() == v1::HALT_CAUSE_VALIDATOR_ERROR) {
+  if (HandoffWentUnjudged(task)) {
     return absl::StrCat(Remedy(task), "\nThen: snodo task land ", task.id());
   }
   if (task.has_imported() && task.has_plan()) {

@@ -19,4 +19,7 @@ std::string HintFor(const v1::Task& task);
 // For an integration branch that conflicts with its target.
 std::string HandMergeRemedy(const v1::Checkout& target, const std::string& branch);
 
+// Whether `task land` halted with no verdict, and so may be run again.
+bool HandoffWentUnjudged(const v1::Task& task);
+
 }  // namespace snodo

@@ -4,7 +4,6 @@
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
-#include "controller/engine/lifecycle.h"
 
 namespace snodo {
 
@@ -28,7 +27,7 @@ absl::Status CheckInquiry(const input::Submit& input) {
   // A change still has its constraints to meet.
   if (asked.empty() && !input.imported) return NotFound(none, "; choose another --mode");
 
-  return CheckEnforceable(rules, /*mock=*/false);
+  return absl::OkStatus();
 }
 
 void FinishInquiry(Draft& draft) {

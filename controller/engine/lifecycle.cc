@@ -231,13 +231,7 @@ absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder) {
   }
   if (needs_coder && Word(launch.settings.coder_kind()).empty())
     return InvalidArgument("the run names no coder");
-  return CheckEnforceable(launch.rules, IsMock(launch.settings));
-}
-
-absl::Status CheckEnforceable(const v1::Rules& rules, bool mock) {
-  if (mock || rules.execution().budget().ByteSizeLong() == 0) return absl::OkStatus();
-  return absl::UnimplementedError(
-      "the protocol asks for `execution.budget`, which this version cannot do; remove it");
+  return absl::OkStatus();
 }
 
 absl::Status CheckNotClosed(const v1::Task& task) {

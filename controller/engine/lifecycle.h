@@ -17,9 +17,6 @@ std::string SpecAfterRetry(const v1::Task& task, const input::Retry& retry);
 // Refuses a mode that may not bring in new code.
 absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder);
 
-// Refuses rules that ask for something that snodo cannot enforce, rather than ignore them.
-absl::Status CheckEnforceable(const v1::Rules& rules, bool mock);
-
 absl::Status CheckNotClosed(const v1::Task& task);
 
 // Takes the caller's current models and sandbox for a task that is already under way.

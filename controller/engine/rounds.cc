@@ -292,6 +292,10 @@ void ConcludeRound(Draft& draft) {
 
 void HaltOnFault(Draft& draft, const v1::Fault& fault) {
   std::string message = Scrub(draft.task(), fault.message());
+  if (fault.kind() == v1::FAULT_KIND_BUDGET) {
+    draft.Emit("budget_exhausted", {{"error", message}});
+    return draft.Halt(v1::HALT_CAUSE_BUDGET_EXHAUSTED, std::move(message));
+  }
   const bool preparation = fault.kind() == v1::FAULT_KIND_PREPARATION;
   draft.Emit(preparation ? "environment_prep_failed" : "execution_failed", {{"error", message}});
   if (preparation && draft.task().stage() == v1::STAGE_CHANGE &&

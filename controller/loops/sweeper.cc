@@ -18,11 +18,8 @@ absl::Status GiveUpExhaustedSteps(Backend& backend) {
     lost.result.mutable_fault()->set_message(absl::StrCat(
         "a worker was lost ", StepQueue::kMaxLeases,
         " times while running the same step; check its log, and whether it ran out of memory"));
-    const absl::Status status =
-        backend.tasks
-            .Apply({.task_id = lease.task_id(), .lease = lease, .lease_must_be_expired = true},
-                   lost)
-            .status();
+    const absl::Status status = backend.FinishStep(
+        {.task_id = lease.task_id(), .lease = lease, .lease_must_be_expired = true}, lost);
     if (!absl::IsAborted(status)) first_error.Update(status);
   }
   return first_error;
@@ -51,6 +48,7 @@ void SweepUntilStopped(Backend& backend, absl::Duration idle_time, const Cancell
   while (stop.Sleep(kSweepInterval)) {
     absl::Status status = GiveUpExhaustedSteps(backend);
     status.Update(backend.tasks.Sweep());
+    status.Update(backend.recons.Sweep());
     if (!status.ok()) LOG_EVERY_N_SEC(WARNING, 10) << "sweeping: " << status;
     if (idle_time == absl::InfiniteDuration()) continue;
     if (HasWorkInHand(*backend.database).value_or(true)) last_work = absl::Now();

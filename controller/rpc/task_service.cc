@@ -10,6 +10,7 @@
 #include "controller/core/team_run.h"
 #include "controller/landing/request_text.h"
 #include "controller/rpc/service.h"
+#include "controller/store/call_ledger.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/task_service.grpc.pb.h"
 
@@ -18,6 +19,10 @@ namespace {
 
 std::map<std::string, std::string> Overrides(const v1::Task& task) {
   return {task.model_overrides().begin(), task.model_overrides().end()};
+}
+
+std::vector<v1::Job*> Pointers(google::protobuf::RepeatedPtrField<v1::Job>& jobs) {
+  return {jobs.pointer_begin(), jobs.pointer_end()};
 }
 
 class TaskService final : public v1::TaskService::Service {
@@ -68,8 +73,12 @@ class TaskService final : public v1::TaskService::Service {
                                     ? "Waiting: no worker is connected"
                                     : "Waiting: no worker has the labels " + ListPaths(labels));
       }
+      const bool last = news.has_task() && (IsAtRest(task) || request.snapshot());
+      if (last)
+        ABSL_RETURN_IF_ERROR(
+            AddRecordedUsage(*backend_.database, Pointers(*news.mutable_task()->mutable_jobs())));
       if (news.ByteSizeLong() > 0 && !writer.Write(news)) return absl::CancelledError();
-      if (news.has_task() && (IsAtRest(task) || request.snapshot())) return absl::OkStatus();
+      if (last) return absl::OkStatus();
       // Lines without the task may be a full page, with more behind it.
       quiet = (news.has_task() || news.progress().empty()) && !changes.Wait();
     }
@@ -144,17 +153,22 @@ class TaskService final : public v1::TaskService::Service {
   absl::Status Handle(const Caller&, const v1::GetTaskRequest& request,
                       v1::GetTaskResponse& response) {
     ABSL_ASSIGN_OR_RETURN(*response.mutable_task(), ReadTask(*backend_.database, request.id()));
-    return absl::OkStatus();
+    return AddRecordedUsage(*backend_.database, Pointers(*response.mutable_task()->mutable_jobs()));
   }
 
   absl::Status Handle(const Caller&, const v1::ListTasksRequest& request,
                       v1::ListTasksResponse& response) {
-    return snodo::ListTasks(*backend_.database, request, response);
+    ABSL_RETURN_IF_ERROR(snodo::ListTasks(*backend_.database, request, response));
+    std::vector<v1::Job*> jobs;
+    for (v1::Task& task : *response.mutable_tasks())
+      std::ranges::copy(Pointers(*task.mutable_jobs()), std::back_inserter(jobs));
+    return AddRecordedUsage(*backend_.database, jobs);
   }
 
   absl::Status Handle(const Caller&, const v1::ListJobsRequest& request,
                       v1::ListJobsResponse& response) {
-    return snodo::ListJobs(*backend_.database, request, response);
+    ABSL_RETURN_IF_ERROR(snodo::ListJobs(*backend_.database, request, response));
+    return AddRecordedUsage(*backend_.database, Pointers(*response.mutable_jobs()));
   }
 
   absl::Status Handle(const Caller&, const v1::ListLanesRequest& request,

@@ -1,5 +1,6 @@
 #include "controller/code/task_inputs.h"
 #include "controller/rpc/service.h"
+#include "controller/store/call_ledger.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/worker_service.grpc.pb.h"
 
@@ -14,6 +15,21 @@ class WorkerService final : public v1::WorkerService::Service {
   SNODO_UNARY(ReportProgress)
   SNODO_UNARY(SaveCheckpoint)
   SNODO_UNARY(CompleteStep)
+  SNODO_UNARY(SettleCalls)
+
+  grpc::Status ReserveCall(grpc::ServerContext* context, const v1::ReserveCallRequest* request,
+                           v1::ReserveCallResponse* response) override {
+    return Serve(backend_, *context, "ReserveCall", request, [&](Gate::Pass& pass) -> absl::Status {
+      Notifier::Subscription settled(backend_.notifier, CallsTopic(request->call().project_id()));
+      for (;; settled.Wait()) {
+        ABSL_RETURN_IF_ERROR(StreamStatus(backend_, pass));
+        ABSL_ASSIGN_OR_RETURN(const Admission admission,
+                              snodo::ReserveCall(*backend_.database, *request));
+        response->set_refusal(admission.refusal);
+        if (!admission.must_wait) return absl::OkStatus();
+      }
+    });
+  }
 
   grpc::Status Attend(grpc::ServerContext* context, const v1::AttendRequest* request,
                       grpc::ServerWriter<v1::AttendResponse>* writer) override {
@@ -73,6 +89,8 @@ class WorkerService final : public v1::WorkerService::Service {
 
   absl::Status Handle(const Caller&, const v1::ReportProgressRequest& request,
                       v1::ReportProgressResponse&) {
+    // A recon keeps no log.
+    if (IsReconId(request.lease().task_id())) return absl::OkStatus();
     return backend_.tasks.AddProgress(request.lease(),
                                       {request.lines().begin(), request.lines().end()});
   }
@@ -91,7 +109,17 @@ class WorkerService final : public v1::WorkerService::Service {
       ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(task.project_id()));
       ABSL_RETURN_IF_ERROR(InspectCoderResult(code, task, finished));
     }
-    return backend_.tasks.Apply({.task_id = lease.task_id(), .lease = lease}, finished).status();
+    const auto settle = [&](Sql& sql, std::vector<AuditEvent>&) {
+      snodo::SettleCalls(sql, request.calls());
+      return absl::OkStatus();
+    };
+    return backend_.FinishStep({.task_id = lease.task_id(), .lease = lease, .beside = settle},
+                               finished);
+  }
+
+  absl::Status Handle(const Caller&, const v1::SettleCallsRequest& request,
+                      v1::SettleCallsResponse&) {
+    return SettleCallsAndNotify(*backend_.database, request.calls());
   }
 
   Backend& backend_;

@@ -3,6 +3,7 @@
 #include <absl/log/log.h>
 
 #include "common/base/text.h"
+#include "controller/store/call_ledger.h"
 #include "controller/store/credentials.h"
 #include "controller/store/notifier.h"
 #include "controller/store/sql.h"
@@ -34,6 +35,10 @@ void GiveKeys(const Keys& keys, const std::string& sealed, v1::Assignment& assig
   for (const auto& [provider, key] : all.api_keys()) {
     if (Contains(assignment.step().providers(), provider))
       (*assignment.mutable_credentials()->mutable_api_keys())[provider] = key;
+  }
+  for (const auto& [provider, headers] : all.extra_headers()) {
+    if (Contains(assignment.step().providers(), provider))
+      (*assignment.mutable_credentials()->mutable_extra_headers())[provider] = headers;
   }
 }
 
@@ -77,7 +82,8 @@ absl::StatusOr<StepQueue::Claimed> StepQueue::Claim(const v1::AttendRequest& wor
         taken AS (
           UPDATE steps SET worker = $1, fence = fence + 1, lease_expiry = now() + make_interval(secs => $6)
           WHERE id = ANY(ARRAY(SELECT id FROM free)) RETURNING id, task_id, fence, body)
-        SELECT id, task_id, fence, body, (SELECT credentials FROM tasks WHERE id = task_id) FROM taken
+        SELECT id, task_id, fence, body, coalesce((SELECT credentials FROM tasks WHERE id = task_id),
+          (SELECT credentials FROM recons WHERE id = task_id)) FROM taken
         UNION ALL SELECT id, task_id, fence, NULL, NULL FROM held WHERE id NOT IN (SELECT id FROM taken))",
                 worker.worker(), kMaxLeases, TextArray(worker.labels()), kMaxClaim,
                 worker.draining() ? 0 : worker.slots(), lease_time_);
@@ -144,15 +150,15 @@ absl::StatusOr<std::vector<v1::Lease>> StepQueue::FindExhausted() {
 }
 
 absl::Status StepQueue::SaveCheckpoint(const v1::SaveCheckpointRequest& request) {
-  return database_.Query([&](Sql& sql) {
+  return database_.Transact([&](Sql& sql) {
+    SettleCalls(sql, request.calls());
     const pqxx::result saved =
         sql.Run(R"(
         INSERT INTO checkpoints SELECT id, $3, $4 FROM steps WHERE id = $1 AND fence = $2 FOR SHARE
         ON CONFLICT (step_id, index) DO UPDATE SET body = $4)",
                 request.lease().step_id(), request.lease().fence(), request.index(),
                 Bytes{request.checkpoint().SerializeAsString()});
-    return saved.affected_rows() == 1 ? absl::OkStatus()
-                                      : absl::AbortedError("the lease has ended");
+    return saved.affected_rows() == 1 ? absl::OkStatus() : LeaseGone();
   });
 }
 
@@ -164,7 +170,7 @@ absl::StatusOr<std::optional<v1::Checkpoint>> StepQueue::ReadCheckpoint(const v1
         "SELECT (SELECT body FROM checkpoints WHERE step_id = $1 AND index = $3) FROM steps WHERE "
         "id = $1 AND fence = $2",
         lease.step_id(), lease.fence(), index);
-    if (found.empty()) return absl::AbortedError("the lease has ended");
+    if (found.empty()) return LeaseGone();
     if (!found[0][0].is_null()) checkpoint = ReadMessage<v1::Checkpoint>(found[0][0]);
     return absl::OkStatus();
   }));
@@ -193,6 +199,27 @@ absl::StatusOr<bool> StepQueue::LacksWorker(const std::string& task_id) {
     return absl::OkStatus();
   }));
   return lacks;
+}
+
+void QueueStep(Sql& sql, const v1::Step& step) {
+  sql.Run(R"(
+        INSERT INTO steps (id, task_id, labels, body, project_id, turn) VALUES ($1, $2, $3::text[], $4, $5, greatest(
+          (SELECT max(turn) + 1 FROM steps WHERE project_id = $5),
+          coalesce((SELECT turn FROM steps WHERE fence = 0 AND project_id <> $5 ORDER BY turn LIMIT 1), (SELECT max(turn) FROM steps), 0))))",
+          step.id(), step.task_id(), TextArray(step.labels()), Bytes{step.SerializeAsString()},
+          step.project_id());
+}
+
+absl::Status TakeStep(Sql& sql, const v1::Lease& lease, bool only_if_expired) {
+  const pqxx::result taken = sql.Run(
+      "DELETE FROM steps WHERE id = $1 AND task_id = $2 AND fence = $3 AND fence > 0 AND (NOT $4 "
+      "OR lease_expiry < now())",
+      lease.step_id(), lease.task_id(), lease.fence(), only_if_expired);
+  return taken.affected_rows() == 0 ? LeaseGone() : absl::OkStatus();
+}
+
+absl::Status LeaseGone() {
+  return absl::AbortedError("the lease has ended, or has passed to another worker");
 }
 
 }  // namespace snodo

@@ -62,4 +62,10 @@ class StepQueue {
   const absl::Duration lease_time_;
 };
 
+// For the transaction that changes the step's task or recon.
+void QueueStep(Sql& sql, const v1::Step& step);
+// Removes the step. ABORTED unless the lease is current, and with `only_if_expired` has run out.
+absl::Status TakeStep(Sql& sql, const v1::Lease& lease, bool only_if_expired);
+absl::Status LeaseGone();
+
 }  // namespace snodo

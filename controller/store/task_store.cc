@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
 #include "common/task/task.h"
+#include "controller/engine/budget.h"
 #include "controller/engine/draft.h"
 #include "controller/engine/lane.h"
 #include "controller/store/audit_store.h"
@@ -15,6 +16,7 @@
 #include "controller/store/notifier.h"
 #include "controller/store/plan_store.h"
 #include "controller/store/sql.h"
+#include "controller/store/step_queue.h"
 
 namespace snodo {
 namespace {
@@ -23,10 +25,6 @@ namespace {
 // session, agent, audit chain.
 
 constexpr size_t kProgressLineBytes = 500;
-
-absl::Status LeaseGone() {
-  return absl::AbortedError("the lease has ended, or has passed to another worker");
-}
 
 // Empty if there is none.
 v1::Task LockTask(Sql& sql, const std::string& id) {
@@ -65,9 +63,10 @@ absl::Status SaveTask(Sql& sql, const v1::Task& task, bool is_new, const std::st
   const std::string body = task.SerializeAsString();
   // What a resumed task needs comes with the command that resumes it.
   const bool needs_keys = !IsAtRest(task) || !task.open_steps().empty();
-  const std::optional<int64_t> timer = task.has_offer_expire_time()
-                                           ? std::optional(task.offer_expire_time().seconds() + 1)
-                                           : std::nullopt;
+  const std::optional<absl::Time> due =
+      task.has_offer_expire_time() ? FromProto(task.offer_expire_time()) : EndOfTime(task);
+  const std::optional<int64_t> timer =
+      due ? std::optional(absl::ToUnixSeconds(*due) + 1) : std::nullopt;
   if (is_new && sql.Run("INSERT INTO tasks (id, project_id, revision, body) VALUES ($1, $2, 0, '') "
                         "ON CONFLICT DO NOTHING",
                         task.id(), task.project_id())
@@ -95,14 +94,7 @@ absl::Status SaveSteps(Sql& sql, const v1::Task& before, const Mutation& mutatio
       withdrawn.push_back(step.id());
   }
   if (!withdrawn.empty()) sql.Run("DELETE FROM steps WHERE id = ANY($1::text[])", withdrawn);
-  for (const v1::Step& step : next.steps) {
-    sql.Run(R"(
-        INSERT INTO steps (id, task_id, labels, body, project_id, turn) VALUES ($1, $2, $3::text[], $4, $5, greatest(
-          (SELECT max(turn) + 1 FROM steps WHERE project_id = $5),
-          coalesce((SELECT turn FROM steps WHERE fence = 0 AND project_id <> $5 ORDER BY turn LIMIT 1), (SELECT max(turn) FROM steps), 0))))",
-            step.id(), step.task_id(), TextArray(step.labels()), Bytes{step.SerializeAsString()},
-            step.project_id());
-  }
+  for (const v1::Step& step : next.steps) QueueStep(sql, step);
   for (const SpentToken& token : next.spent_tokens) {
     if (sql.Run("INSERT INTO spent_tokens VALUES ($1, $2) ON CONFLICT DO NOTHING", token.token_id,
                 token.step_id)
@@ -167,13 +159,8 @@ absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& 
   const v1::Task before = LockTask(sql, mutation.task_id);
   if (Contains(before.request_ids(), mutation.request_id))
     return Applied{.transition = {.task = before}};
-  if (mutation.lease && sql.Run("DELETE FROM steps WHERE id = $1 AND task_id = $2 AND fence = $3 "
-                                "AND fence > 0 AND (NOT $4 OR lease_expiry < now())",
-                                mutation.lease->step_id(), mutation.task_id,
-                                mutation.lease->fence(), mutation.lease_must_be_expired)
-                                .affected_rows() == 0) {
-    return LeaseGone();
-  }
+  if (mutation.lease)
+    ABSL_RETURN_IF_ERROR(TakeStep(sql, *mutation.lease, mutation.lease_must_be_expired));
   Context context{.now = absl::Now(),
                   .nonce = RandomHex(32),
                   .signer = keys_,
@@ -256,7 +243,7 @@ absl::Status TaskStore::Sweep() {
   std::vector<std::string> due;
   std::vector<std::string> stuck_lanes;
   ABSL_RETURN_IF_ERROR(database_.Query([&](Sql& sql) {
-    for (const auto row : sql.Run("SELECT id FROM tasks WHERE lane_front AND timer < now()"))
+    for (const auto row : sql.Run("SELECT id FROM tasks WHERE timer < now()"))
       due.push_back(ReadText(row[0]));
     for (const auto row : sql.Run("SELECT lane FROM tasks WHERE lane IS NOT NULL GROUP BY lane "
                                   "HAVING NOT bool_or(lane_front)")) {

@@ -1,6 +1,7 @@
 #include "controller/store/team_store.h"
 
 #include "common/base/text.h"
+#include "common/config/key_reference.h"
 #include "common/protocol/words.h"
 #include "controller/store/audit_store.h"
 #include "controller/store/principal_store.h"
@@ -134,6 +135,9 @@ absl::Status TeamStore::ChangeSettings(const v1::ChangeSettingsRequest& request,
     sql.Lock("settings");
     ABSL_ASSIGN_OR_RETURN(std::string source, ReadSource(sql));
     for (const v1::Setting& setting : request.settings()) {
+      if (setting.key().ends_with(".api_key_ref") && RunsCommand(CleanText(setting.value())))
+        return InvalidArgument(
+            "a team server runs no command for a key; use `env:NAME`, or `api_key`");
       ABSL_ASSIGN_OR_RETURN(
           source,
           Config::Edit(source, setting.key(),

@@ -61,10 +61,11 @@ class ApartTest : public EndToEnd {
   }
 
   Running& StartWorker(const std::string& name, const std::string& controller,
-                       const std::string& labels = "") {
-    return StartApart(name, {"run"},
-                      {BuildFolder() / "bin/snodo-worker", "--server", Address(controller),
-                       "--data_dir", machine.root() / "own", "--labels=" + labels});
+                       const std::string& labels = "", int slots = 8) {
+    return StartApart(
+        name, {"run"},
+        {BuildFolder() / "bin/snodo-worker", "--server", Address(controller), "--data_dir",
+         machine.root() / "own", "--labels=" + labels, absl::StrCat("--slots=", slots)});
   }
 
   // Takes one step as a worker that never renews its lease.
@@ -214,6 +215,42 @@ TEST_F(ApartTest, ARepeatedRequestChangesNothing) {
 
   EXPECT_EQ(second.revision(), first.revision());
   EXPECT_THAT(project.Events("task_cancelled"), SizeIs(1));
+}
+
+TEST_F(ApartTest, C7OfEightCallsThroughTwoControllersOnlyTheOneThatTheBudgetCoversIsMade) {
+  StartController("two");
+  project.Govern({.execution = "budget: {per_day: {tokens: 12000}}",
+                  .validators = {"{validator_id: judge, validator_type: llm, criteria: [c]}"}});
+  project.UseModels(models);
+  models.Script([&](const ModelCall& call) {
+    WaitUntil("both workers hold calls", [&] {
+      return Sql("SELECT count(*) || ' ' || count(DISTINCT worker) FROM steps WHERE worker IS NOT "
+                 "NULL")[0] == "8 2";
+    });
+    ModelAnswer answer = Verdict(call, "pass");
+    answer.prompt_tokens = 8000;
+    return answer;
+  });
+  StartWorker("w1", "one", "", 4);
+  StartWorker("w2", "two", "", 4);
+
+  std::list<Running> runs;
+  for (int i = 0; i < 8; ++i)
+    runs.push_back(
+        project.StartSnodo({"validate", absl::StrCat("Spec ", i), "--validator", "judge"}));
+
+  int passed = 0;
+  for (Running& run : runs) {
+    const bool passes = run.process.Wait() == 0;
+    passed += passes ? 1 : 0;
+    EXPECT_TRUE(passes ||
+                absl::StrContains(
+                    run.output(),
+                    "`execution.budget.per_day.tokens` is 12000 tokens, with 3980 tokens left"))
+        << run.output();
+  }
+  EXPECT_EQ(passed, 1);
+  EXPECT_THAT(models.calls(), SizeIs(1));
 }
 
 }  // namespace

@@ -328,12 +328,10 @@ TEST_F(RunTest, TwoUnusableClassificationsLeaveAFeatureWithNoWave) {
 }
 
 TEST_F(RunTest, RulesThatCannotBeEnforcedAreRefusedRatherThanIgnored) {
-  for (const std::string execution : {"approvals: 1", "budget: {tokens: 5}"}) {
-    project.Govern({.execution = execution});
-    const Ran ran = project.Snodo({"run", "touch x"});
-    EXPECT_THAT(ran, Exits(1));
-    EXPECT_THAT(ran.err, HasSubstr("cannot do"));
-  }
+  project.Govern({.execution = "approvals: 1"});
+  const Ran ran = project.Snodo({"run", "touch x"});
+  EXPECT_THAT(ran, Exits(1));
+  EXPECT_THAT(ran.err, HasSubstr("cannot do"));
 }
 
 }  // namespace

@@ -47,8 +47,9 @@ HttpServer::HttpServer(std::function<ServedResponse(const ServedRequest&)> handl
   const auto serve = [this, handler = std::move(handler)](const httplib::Request& request,
                                                           httplib::Response& response) {
     ServedRequest seen{
-        request.method, request.path,   {},
-        request.body,   request.target, {request.params.begin(), request.params.end()}};
+        request.method,     request.path,   {},
+        request.body,       request.target, {request.params.begin(), request.params.end()},
+        request.remote_port};
     for (const auto& [name, value] : request.headers)
       seen.headers[absl::AsciiStrToLower(name)] = value;
     const ServedResponse served = handler(seen);

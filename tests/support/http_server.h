@@ -20,6 +20,8 @@ struct ServedRequest {
   // The path and query, as they were sent.
   std::string target;
   std::map<std::string, std::string> parameters;
+  // The same for requests on one connection.
+  int client_port = 0;
 };
 
 struct ServedResponse {

@@ -5,13 +5,22 @@
 #include <set>
 
 #include "common/base/text.h"
+#include "tests/support/format_parts.h"
 
 namespace snodo::test {
 namespace {
 
 using Flaw = ModelAnswer::Flaw;
 
-constexpr const char* kSignature = "c2lnbmF0dXJl";
+ModelCall StartCall(const Json& body) {
+  Require(Member(body, "stream") == true, "this server only streams");
+  Require(!TextMember(body, "model").empty() && Member(body, "messages").is_array(),
+          "model and messages are required");
+  Require(!body.contains("tools") || !body["tools"].empty(), "tools may not be empty");
+  return {.model = TextMember(body, "model")};
+}
+
+}  // namespace
 
 void Require(bool holds, const std::string& complaint) {
   if (!holds) throw std::invalid_argument(complaint);
@@ -36,14 +45,6 @@ void AddTool(const Json& name, const Json& schema, ModelCall& call) {
   call.tools.push_back(name);
 }
 
-ModelCall StartCall(const Json& body) {
-  Require(Member(body, "stream") == true, "this server only streams");
-  Require(!TextMember(body, "model").empty() && Member(body, "messages").is_array(),
-          "model and messages are required");
-  Require(!body.contains("tools") || !body["tools"].empty(), "tools may not be empty");
-  return {.model = TextMember(body, "model")};
-}
-
 void AddResult(const std::string& id, const std::string& text, std::set<std::string>& unanswered,
                ModelCall& call) {
   Require(unanswered.erase(id) == 1, "a tool result answers no call");
@@ -57,7 +58,6 @@ std::string NamedEvent(const Json& data) {
   return absl::StrCat("event: ", TextMember(data, "type"), "\n", Event(data));
 }
 
-// Arguments arrive in fragments that are not JSON by themselves.
 std::vector<std::string> Halves(const Json& arguments) {
   const std::string text = DumpJson(arguments);
   return {text.substr(0, text.size() / 2), text.substr(text.size() / 2)};
@@ -67,11 +67,9 @@ bool StopsEarly(Flaw flaw) {
   return flaw != Flaw::kNone && flaw != Flaw::kOutOfTokens && flaw != Flaw::kRefusal;
 }
 
-}  // namespace
-
 ModelCall ReadOpenAiRequest(const Json& body) {
   RequireOnly(body, {"model", "messages", "stream", "stream_options", "max_tokens",
-                     "max_completion_tokens", "store", "temperature", "tools"});
+                     "max_completion_tokens", "store", "temperature", "tools", "reasoning_effort"});
   ModelCall call = StartCall(body);
   Require(!call.model.starts_with("gpt-") || !body.contains("max_tokens"),
           "use max_completion_tokens with this model");
@@ -111,8 +109,10 @@ ModelCall ReadOpenAiRequest(const Json& body) {
 }
 
 ModelCall ReadAnthropicRequest(const Json& body) {
-  RequireOnly(body,
-              {"model", "messages", "stream", "max_tokens", "system", "temperature", "tools"});
+  RequireOnly(body, {"model", "messages", "stream", "max_tokens", "system", "temperature", "tools",
+                     "thinking", "output_config"});
+  Require(!body.contains("thinking") || TextMember(body["thinking"], "type") == "adaptive",
+          "thinking must be adaptive");
   ModelCall call = StartCall(body);
   Require(IntMember(body, "max_tokens") > 0, "max_tokens is required");
   for (const Json& block : Member(body, "system")) call.system += TextMember(block, "text");
@@ -183,18 +183,21 @@ std::vector<std::string> OpenAiEvents(const ModelAnswer& answer, int turn, bool 
                       : answer.flaw == Flaw::kRefusal   ? "content_filter"
                       : answer.calls.empty()            ? "stop"
                                                         : "tool_calls");
-  if (with_usage)
-    events.push_back(Event({{"choices", Json::array()},
-                            {"usage", {{"prompt_tokens", 100}, {"completion_tokens", 20}}}}));
+  const Json usage = {{"prompt_tokens", answer.prompt_tokens},
+                      {"completion_tokens", 20},
+                      {"prompt_tokens_details", {{"cached_tokens", 60}}}};
+  if (with_usage && answer.prompt_tokens > 0)
+    events.push_back(Event({{"choices", Json::array()}, {"usage", usage}}));
   events.emplace_back("data: [DONE]\n\n");
   return events;
 }
 
 std::vector<std::string> AnthropicEvents(const ModelAnswer& answer, int turn) {
-  const Json usage = {{"input_tokens", 10},
-                      {"cache_creation_input_tokens", 30},
-                      {"cache_read_input_tokens", 60},
-                      {"output_tokens", 1}};
+  const Json usage = answer.prompt_tokens == 0 ? Json()
+                                               : Json{{"input_tokens", answer.prompt_tokens - 90},
+                                                      {"cache_creation_input_tokens", 30},
+                                                      {"cache_read_input_tokens", 60},
+                                                      {"output_tokens", 1}};
   std::vector<std::string> events = {
       NamedEvent(
           {{"type", "message_start"}, {"message", {{"role", "assistant"}, {"usage", usage}}}}),

@@ -14,9 +14,13 @@ inline constexpr const char* kReasoning = "Let me think.";
 
 ModelCall ReadOpenAiRequest(const Json& body);
 ModelCall ReadAnthropicRequest(const Json& body);
+ModelCall ReadResponsesRequest(const Json& body);
+ModelCall ReadGeminiRequest(const std::string& model, const Json& body);
 
-// Server-sent events. Each answer counts as 100 tokens in and 20 out.
+// Server-sent events.
 std::vector<std::string> OpenAiEvents(const ModelAnswer& answer, int turn, bool with_usage);
 std::vector<std::string> AnthropicEvents(const ModelAnswer& answer, int turn);
+std::vector<std::string> ResponsesEvents(const ModelAnswer& answer, int turn);
+std::vector<std::string> GeminiEvents(const ModelAnswer& answer);
 
 }  // namespace snodo::test

@@ -11,7 +11,7 @@
 namespace snodo::test {
 
 struct ModelCall {
-  enum class Role { kJudge, kCoder, kClassifier, kRewriter, kOther };
+  enum class Role { kJudge, kCoder, kClassifier, kRewriter, kRecon, kOther };
 
   Role role = Role::kOther;
   std::string model;
@@ -27,6 +27,7 @@ struct ModelCall {
   std::string validator;
   std::string task_id;
   bool sees_change = false;
+  ServedRequest request;
 };
 
 struct ModelAnswer {
@@ -50,6 +51,9 @@ struct ModelAnswer {
   Flaw flaw = Flaw::kNone;
   // Other than 200: an error whose message is `text`.
   int status = 200;
+  int retry_after_ms = 1;
+  // With 20 out, and 60 of them from the cache. Zero: the server reports no counts.
+  int prompt_tokens = 100;
 };
 
 using ModelScript = std::function<ModelAnswer(const ModelCall&)>;

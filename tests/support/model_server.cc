@@ -11,11 +11,66 @@ namespace {
 
 using Role = ModelCall::Role;
 
-ServedResponse Error(int status, const std::string& message) {
+enum class Format { kChat, kAnthropic, kResponses, kGemini };
+
+ServedResponse Error(Format format, int status, const std::string& message,
+                     int retry_after_ms = 1) {
+  if (format != Format::kGemini) {
+    return {.status = status,
+            .headers = {{"retry-after-ms", absl::StrCat(retry_after_ms)}},
+            .pieces = {DumpJson(
+                {{"type", "error"}, {"error", {{"type", "error"}, {"message", message}}}})}};
+  }
+  const Json retry = {{"@type", "type.googleapis.com/google.rpc.RetryInfo"},
+                      {"retryDelay", absl::StrCat(retry_after_ms / 1000.0, "s")}};
   return {.status = status,
-          .headers = {{"retry-after-ms", "1"}},
-          .pieces = {
-              DumpJson({{"type", "error"}, {"error", {{"type", "error"}, {"message", message}}}})}};
+          .pieces = {DumpJson(
+              {{"error",
+                {{"code", status}, {"message", message}, {"details", Json::array({retry})}}}})}};
+}
+
+// Three models, in pages of two where the format has pages.
+ServedResponse ListModels(Format format, const ServedRequest& request) {
+  const bool gemini = format == Format::kGemini;
+  std::vector<std::string> ids =
+      gemini ? std::vector<std::string>{"gemini-2.5-pro", "gemini-2.5-flash", "gemini-new"}
+      : format == Format::kAnthropic
+          ? std::vector<std::string>{"claude-opus-4-5", "claude-haiku-4-5", "claude-new"}
+          : std::vector<std::string>{"gpt-4.1", "gpt-4.1-nano", "gpt-new"};
+  const bool later = request.parameters.contains(gemini ? "pageToken" : "after_id");
+  if (format != Format::kChat)
+    ids.erase(later ? ids.begin() : ids.end() - 1, later ? ids.end() - 1 : ids.end());
+  Json page = Json::object();
+  for (const std::string& id : ids)
+    page[gemini ? "models" : "data"].push_back(
+        gemini ? Json{{"name", "models/" + id}, {"inputTokenLimit", 1000}} : Json{{"id", id}});
+  if (gemini && !later) page["nextPageToken"] = "more";
+  if (format == Format::kAnthropic) page.update({{"has_more", !later}, {"last_id", ids.back()}});
+  return {.pieces = {DumpJson(page)}};
+}
+
+// Nothing if there is no such path. Sets `model` for the format that has it there.
+std::optional<Format> FormatOf(const ServedRequest& request, std::string& model) {
+  const std::string line = request.method + " " + request.path;
+  if (line == "GET /v1/models")
+    return request.headers.contains("anthropic-version") ? Format::kAnthropic : Format::kChat;
+  if (line == "POST /v1/chat/completions") return Format::kChat;
+  if (line == "POST /v1/messages") return Format::kAnthropic;
+  if (line == "POST /v1/responses") return Format::kResponses;
+  if (line == "GET /v1beta/models" ||
+      (request.target.ends_with("?alt=sse") &&
+       RE2::FullMatch(line, "POST /v1beta/models/([^/:]+):streamGenerateContent", &model)))
+    return Format::kGemini;
+  return std::nullopt;
+}
+
+std::vector<std::string> Events(Format format, const ModelAnswer& answer, int turn,
+                                const Json& body) {
+  if (format == Format::kAnthropic) return AnthropicEvents(answer, turn);
+  if (format == Format::kResponses) return ResponsesEvents(answer, turn);
+  if (format == Format::kGemini) return GeminiEvents(answer);
+  return OpenAiEvents(answer, turn,
+                      Member(Member(body, "stream_options"), "include_usage") == true);
 }
 
 void Recognise(ModelCall& call) {
@@ -25,6 +80,7 @@ void Recognise(ModelCall& call) {
   if (call.system.starts_with("You are a software engineer")) call.role = Role::kCoder;
   if (call.system.starts_with("You file a software task")) call.role = Role::kClassifier;
   if (call.system.starts_with("You reword a task")) call.role = Role::kRewriter;
+  if (call.system.starts_with("You answer a question")) call.role = Role::kRecon;
   RE2::PartialMatch(call.text, kTaskId, &call.task_id);
   call.sees_change = absl::StrContains(call.system, "# Phase: after execution");
 }
@@ -59,12 +115,21 @@ std::vector<ModelCall> ModelServer::calls_to(const std::string& validator) const
 
 ServedResponse ModelServer::Serve(const ServedRequest& request) {
   std::map<std::string, std::string> headers = request.headers;
-  const bool anthropic = request.path == "/v1/messages";
-  if (request.method != "POST" || (!anthropic && request.path != "/v1/chat/completions"))
-    return Error(404, "no such path");
-  const std::string key = headers[anthropic ? "x-api-key" : "authorization"];
-  if (key != absl::StrCat(anthropic ? "" : "Bearer ", kProviderKey))
-    return Error(401, "Incorrect API key provided: " + key);
+  std::string model;
+  const std::optional<Format> known = FormatOf(request, model);
+  if (!known) return Error(Format::kChat, 404, "no such path");
+  const Format format = *known;
+  const bool anthropic = format == Format::kAnthropic;
+  const bool bearer = !anthropic && format != Format::kGemini;
+  const std::string key = headers[bearer      ? "authorization"
+                                  : anthropic ? "x-api-key"
+                                              : "x-goog-api-key"];
+  if (key != absl::StrCat(bearer ? "Bearer " : "", kProviderKey))
+    return Error(format, 401, "Incorrect API key provided: " + key);
+  if (request.method == "GET") {
+    ++listings_;
+    return ListModels(format, request);
+  }
 
   const Json body = ParseJson(request.body).value_or(Json());
   ModelCall call;
@@ -73,11 +138,15 @@ ServedResponse ModelServer::Serve(const ServedRequest& request) {
       throw std::invalid_argument("the body must be application/json");
     if (anthropic && headers["anthropic-version"].empty())
       throw std::invalid_argument("anthropic-version is required");
-    call = anthropic ? ReadAnthropicRequest(body) : ReadOpenAiRequest(body);
+    call = anthropic                      ? ReadAnthropicRequest(body)
+           : format == Format::kResponses ? ReadResponsesRequest(body)
+           : format == Format::kGemini    ? ReadGeminiRequest(model, body)
+                                          : ReadOpenAiRequest(body);
   } catch (const std::invalid_argument& refusal) {
     ADD_FAILURE() << "the provider would refuse this request: " << refusal.what();
-    return Error(400, refusal.what());
+    return Error(format, 400, refusal.what());
   }
+  call.request = request;
   Recognise(call);
   ModelScript script;
   {
@@ -86,13 +155,10 @@ ServedResponse ModelServer::Serve(const ServedRequest& request) {
     script = script_;
   }
   const ModelAnswer answer = script(call);
-  if (answer.status != 200) return Error(answer.status, answer.text);
+  if (answer.status != 200) return Error(format, answer.status, answer.text, answer.retry_after_ms);
   using Ending = ServedResponse::Ending;
   return {.content_type = "text/event-stream",
-          .pieces = anthropic ? AnthropicEvents(answer, call.turn)
-                              : OpenAiEvents(answer, call.turn,
-                                             Member(Member(body, "stream_options"),
-                                                    "include_usage") == true),
+          .pieces = Events(format, answer, call.turn, body),
           .ending = answer.flaw == ModelAnswer::Flaw::kDropsConnection ? Ending::kDropConnection
                     : answer.flaw == ModelAnswer::Flaw::kFallsSilent   ? Ending::kFallSilent
                                                                        : Ending::kWhole};

@@ -1,9 +1,10 @@
-// A scripted stand-in for model providers. It speaks OpenAI Chat and Anthropic Messages, and
+// A scripted stand-in for model providers. It speaks all four wire formats, and
 // refuses what they refuse; a refusal also fails the test.
 #pragma once
 
 #include <absl/synchronization/mutex.h>
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,12 @@ class ModelServer {
 
   void Script(ModelScript script);
   std::string base_url() const { return http_.url() + "/v1"; }
+  // For the Gemini format.
+  std::string gemini_url() const { return http_.url() + "/v1beta"; }
   int silent_connections() const { return http_.silent_connections(); }
 
+  // How many pages of models it has listed.
+  int listings() const { return listings_; }
   std::vector<ModelCall> calls() const;
   std::vector<ModelCall> calls(ModelCall::Role role) const;
   std::vector<ModelCall> calls_to(const std::string& validator) const;
@@ -33,6 +38,7 @@ class ModelServer {
   mutable absl::Mutex mutex_;
   ModelScript script_;
   std::vector<ModelCall> calls_;
+  std::atomic<int> listings_ = 0;
   HttpServer http_;
 };
 

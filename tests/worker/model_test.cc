@@ -1,6 +1,9 @@
 #include "worker/llm/model.h"
 
+#include <absl/time/clock.h>
+
 #include <atomic>
+#include <future>
 
 #include "tests/support/model_server.h"
 #include "tests/support/testing.h"
@@ -18,7 +21,8 @@ class ModelTest : public ::testing::TestWithParam<v1::WireFormat> {
     endpoint.set_provider("p");
     endpoint.set_model_id("m");
     endpoint.set_wire_format(GetParam());
-    endpoint.set_base_url(server.base_url());
+    endpoint.set_base_url(GetParam() == v1::WIRE_FORMAT_GEMINI ? server.gemini_url()
+                                                               : server.base_url());
     settings.set_max_tokens(100);
     settings.set_retries(1);
     settings.set_silence_timeout_seconds(1);
@@ -27,6 +31,16 @@ class ModelTest : public ::testing::TestWithParam<v1::WireFormat> {
 
   absl::StatusOr<Reply> Complete() {
     return Model(settings, 0, "coder", context).Complete(conversation);
+  }
+
+  v1::ModelFacts& facts() { return *settings.mutable_endpoints(0)->mutable_facts(); }
+  ModelCalls Metered() {
+    ModelCalls all;
+    Must(context.meter.Send([&](const ModelCalls& calls) {
+      all = calls;
+      return absl::OkStatus();
+    }));
+    return all;
   }
 
   ModelServer server;
@@ -39,7 +53,7 @@ class ModelTest : public ::testing::TestWithParam<v1::WireFormat> {
       .messages = {"Go"}};
 };
 
-TEST_P(ModelTest, AssemblesCallsAndReturnsReasoningUnchangedEvenAfterAReplay) {
+TEST_P(ModelTest, M3AssemblesCallsAndReturnsReasoningUnchangedEvenAfterAReplay) {
   server.Script([](const ModelCall&) {
     return ModelAnswer{.text = "Acting é", .calls = {{"act", {{"n", 1}}}, {"act", {{"n", 2}}}}};
   });
@@ -117,8 +131,110 @@ TEST_P(ModelTest, AKeyThatTheProviderEchoesIsMasked) {
                     Not(HasSubstr("the-wrong-key"))));
 }
 
+TEST_P(ModelTest, EachServedCallIsPricedAndOneWithoutCountsCostsAnUnknownSum) {
+  v1::Price& price = *facts().add_prices();
+  price.set_input(1000);
+  price.set_cache_write(1000);
+  price.set_cache_read(100);
+  price.set_output(5000);
+  for (const ModelAnswer& answer :
+       {ModelAnswer{.text = "a"}, ModelAnswer{.text = "b", .prompt_tokens = 0},
+        ModelAnswer{.text = "Bad", .status = 400}}) {
+    server.Script([=](const ModelCall&) { return answer; });
+    Complete().IgnoreError();
+  }
+
+  const ModelCalls calls = Metered();
+
+  ASSERT_THAT(calls, SizeIs(2));
+  EXPECT_EQ(calls[0].tokens().cache_read(), 60);
+  EXPECT_NEAR(calls[0].cost(), (40 * 1000 + 60 * 100 + 20 * 5000) / 1e6, 1e-12);
+  EXPECT_FALSE(calls[1].has_tokens() || calls[1].has_cost());
+  EXPECT_GT(calls[1].most_cost(), 100 * 5000 / 1e6);
+}
+
+TEST_P(ModelTest, APromptOverTheContextIsAnErrorHoweverThatComesToLight) {
+  std::string words;
+  for (int i = 0; i < 9000; ++i) words += "word ";
+  conversation.messages = {words};
+  const auto too_long = StatusIs(StatusCode::kOutOfRange, HasSubstr("does not fit the context"));
+
+  server.Script(
+      [](const ModelCall&) { return ModelAnswer{.text = "Fine", .prompt_tokens = 4096}; });
+  EXPECT_THAT(Complete(), too_long);
+  server.Script([](const ModelCall&) {
+    return ModelAnswer{.text = "prompt is too long: 9000 tokens", .status = 400};
+  });
+  EXPECT_THAT(Complete(), too_long);
+  facts().set_context_tokens(8192);
+  EXPECT_THAT(Complete(), too_long);
+  EXPECT_THAT(server.calls(), SizeIs(2));
+}
+
+TEST_P(ModelTest, SendsOnlyWhatTheModelTakesOverOneConnection) {
+  settings.set_temperature(0.25);
+  settings.set_reasoning_effort("high");
+  (*context.credentials.mutable_extra_headers())["p"] = "X-Session: of {task_id}\n";
+  context.task_id = "task_1";
+  Must(Complete());
+  facts().set_refuses_temperature(true);
+  facts().set_output_tokens(77);
+  Must(Complete());
+
+  const std::vector<ModelCall> calls = server.calls();
+  EXPECT_THAT(calls[0].request.body,
+              AllOf(HasSubstr("0.25"), HasSubstr("\"high\""), HasSubstr("okens\":100")));
+  EXPECT_THAT(calls[1].request.body, AllOf(Not(HasSubstr("temperature")), HasSubstr("okens\":77")));
+  EXPECT_EQ(calls[0].request.headers.at("x-session"), "of task_1");
+  EXPECT_EQ(calls[0].request.client_port, calls[1].request.client_port);
+}
+
+TEST_P(ModelTest, ARateLimitHoldsBackEveryCallerAndFailsNone) {
+  settings.set_retries(0);
+  absl::Mutex mutex;
+  absl::Time lifts = absl::InfinitePast();
+  int refused = 0;
+  int early = 0;
+  server.Script([&](const ModelCall&) {
+    const absl::MutexLock lock(mutex);
+    early += absl::Now() < lifts ? 1 : 0;
+    if (refused == 3) return ModelAnswer{.text = "Fine"};
+    const int wait = ++refused == 1 ? 300 : 1;
+    if (refused == 1) lifts = absl::Now() + absl::Milliseconds(wait);
+    return ModelAnswer{.text = "Slow down", .status = 429, .retry_after_ms = wait};
+  });
+  std::vector<std::future<absl::Status>> others;
+  context.say = [&](const std::string&) {
+    for (int i = 0; i < 4; ++i) {
+      others.push_back(std::async([&] {
+        StepContext own{.cancellation = cancellation, .credentials = context.credentials};
+        return Model(settings, 0, "validator", own).Complete(conversation).status();
+      }));
+    }
+  };
+
+  EXPECT_THAT(Complete(), IsOk());
+
+  ASSERT_THAT(others, SizeIs(4));
+  for (auto& other : others) EXPECT_THAT(other.get(), IsOk());
+  EXPECT_EQ(early, 0);
+}
+
+TEST_P(ModelTest, ARateLimitThatNeverLiftsEndsTheCall) {
+  server.Script([](const ModelCall&) { return ModelAnswer{.text = "Slow down", .status = 429}; });
+  Model model(settings, 0, "coder", context);
+  model.set_rate_patience(absl::Milliseconds(100));
+
+  EXPECT_THAT(
+      model.Complete(conversation),
+      StatusIs(StatusCode::kUnavailable, AllOf(HasSubstr("Slow down"), HasSubstr("not lifting"))));
+  EXPECT_THAT(Metered(), IsEmpty());
+}
+
 INSTANTIATE_TEST_SUITE_P(Formats, ModelTest,
-                         ::testing::Values(v1::WIRE_FORMAT_OPENAI, v1::WIRE_FORMAT_ANTHROPIC));
+                         ::testing::Values(v1::WIRE_FORMAT_OPENAI, v1::WIRE_FORMAT_ANTHROPIC,
+                                           v1::WIRE_FORMAT_OPENAI_RESPONSES,
+                                           v1::WIRE_FORMAT_GEMINI));
 
 TEST(EventStreamTest, GivesTheSameEventsHoweverTheBytesAreCut) {
   Dice dice;

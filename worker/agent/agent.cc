@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/git/pack.h"
 #include "worker/llm/model.h"
+#include "worker/prompts/prompts.h"
 
 namespace snodo {
 namespace {
@@ -12,7 +13,22 @@ constexpr int kRepeatsBeforeWarning = 3;
 constexpr int kRepeatsBeforeStop = 5;
 constexpr size_t kCheckpointPackBytes = 32 * limits::kMiB;
 
+constexpr size_t kProgressBytes = 16 * limits::kKiB;
+
 using Results = std::vector<ToolResult>;
+
+// For calls that an earlier lease was running when it ended. One of them may be what ended it.
+Results Interrupted(const std::vector<ToolCall>& calls) {
+  Results results;
+  results.reserve(calls.size());
+  for (const ToolCall& call : calls) {
+    results.push_back({call.id,
+                       "This call was interrupted, and nothing that it did was kept. Make it again "
+                       "if you still need it.",
+                       /*is_error=*/true});
+  }
+  return results;
+}
 
 class Agent {
  public:
@@ -30,6 +46,7 @@ class Agent {
     for (int turn = 0; turn < task_.model.max_tool_turns(); ++turn) {
       absl::StatusOr<Reply> reply = model_.Complete(conversation_, task_.deadline);
       if (absl::IsDeadlineExceeded(reply.status())) return Stop(v1::STOP_REASON_TIMED_OUT, "");
+      if (absl::IsOutOfRange(reply.status()) && Compact()) continue;
       ABSL_RETURN_IF_ERROR(reply.status());
       ABSL_RETURN_IF_ERROR(context_.journal.Flush());
       if (reply->stop == Reply::Stop::kRefused) {
@@ -52,6 +69,7 @@ class Agent {
       }
       ABSL_ASSIGN_OR_RETURN(Results results, Answer(reply->calls));
       NoteFiles(reply->calls, results);
+      NoteProgress(*reply, results);
       if (repeats_ >= kRepeatsBeforeWarning)
         results.back().text += "\nYou keep making this same call. Do something else, or finish.";
       conversation_.messages.emplace_back(*std::move(reply));
@@ -65,6 +83,29 @@ class Agent {
     report_.set_stop_reason(reason);
     report_.set_output_tail(Tail(words, limits::kOutputTailBytes));
     return report_;
+  }
+
+  // Begins again from the task and a list of what has been done, since a provider refuses reasoning
+  // whose earlier turns have changed. False if there is nothing to drop.
+  bool Compact() {
+    if (conversation_.messages.size() == 1) return false;
+    context_.say(
+        "the conversation has outgrown the model's context; going on from a list of its steps");
+    const int64_t context = task_.model.endpoints(0).facts().context_tokens();
+    const size_t room =
+        context > 0 ? std::min<size_t>(context / 2, kProgressBytes) : kProgressBytes;
+    conversation_.messages = {absl::StrCat(task_.request, "\n", Prompt("coder_compacted"),
+                                           DataBlock("steps", Tail(progress_, room)))};
+    return true;
+  }
+
+  void NoteProgress(const Reply& reply, const Results& results) {
+    if (!reply.text.empty())
+      absl::StrAppend(&progress_, "You said: ", Head(reply.text, 1000), "\n");
+    for (size_t i = 0; i < results.size(); ++i) {
+      absl::StrAppend(&progress_, DescribeCall(reply.calls[i]),
+                      results[i].is_error ? ": " + FirstLine(results[i].text, 200) : "", "\n");
+    }
   }
 
   int CountRepeats(const Reply& reply) {
@@ -95,7 +136,8 @@ class Agent {
         return Replay(calls, recorded, *earlier);
       return RunCalls(calls);
     }
-    ABSL_ASSIGN_OR_RETURN(Results results, RunCalls(calls));
+    ABSL_ASSIGN_OR_RETURN(Results results,
+                          model_.replayed() ? Interrupted(calls) : RunCalls(calls));
     v1::Checkpoint checkpoint;
     absl::Status saved = SaveFiles(checkpoint);
     if (!saved.ok() && !IsModelsMistake(saved)) return saved;
@@ -162,6 +204,7 @@ class Agent {
   Conversation conversation_;
   v1::CoderReport report_;
   std::string saved_commit_;
+  std::string progress_;
   std::string last_signature_;
   int repeats_ = 0;
 };

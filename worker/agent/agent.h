@@ -1,7 +1,8 @@
 // The agent loop: asks a model, runs the tools that it calls, and goes on until it stops calling.
 //
 // Each reply, and each turn's results with the files as they then stood, goes into the step's
-// journal. A later lease replays those, and carries on from the first thing left unfinished.
+// journal. A later lease replays those, and carries on. It runs no call that was under way,
+// but tells the model that it was interrupted.
 #pragma once
 
 #include <string>

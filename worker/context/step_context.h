@@ -9,6 +9,7 @@
 
 #include "common/base/cancellation.h"
 #include "snodo/v1/worker_service.pb.h"
+#include "worker/context/meter.h"
 
 namespace snodo {
 
@@ -47,7 +48,7 @@ struct StepContext {
   // Adds a line to the task's log.
   std::function<void(const std::string&)> say = [](const std::string&) {};
   Journal journal;
-  google::protobuf::RepeatedPtrField<v1::Usage> usage;
+  Meter meter;
   Path scratch_parent;
   std::list<TempFolder> scratch;
 };

@@ -11,21 +11,22 @@ namespace {
 constexpr size_t kFilesListed = 500;
 
 // Returns whether all of `text` found room.
-bool Place(const std::string& path, std::string_view text, std::vector<std::string>& parts) {
-  while (parts.back().size() + text.size() > kDiffPartBytes) {
+bool Place(const std::string& path, std::string_view text, size_t part_bytes,
+           std::vector<std::string>& parts) {
+  while (parts.back().size() + text.size() > part_bytes) {
     if (parts.size() == kMaxDiffParts) return false;
     // A file that a part of its own can hold is not split.
-    if (text.size() <= kDiffPartBytes && !parts.back().empty()) {
+    if (text.size() <= part_bytes && !parts.back().empty()) {
       parts.emplace_back();
       continue;
     }
-    std::string_view piece = Head(text, kDiffPartBytes - parts.back().size());
+    std::string_view piece = Head(text, part_bytes - std::min(part_bytes, parts.back().size()));
     if (const size_t line_end = piece.rfind('\n'); line_end != std::string_view::npos)
       piece = piece.substr(0, line_end + 1);
     parts.back().append(piece);
     text.remove_prefix(piece.size());
     parts.push_back(absl::StrCat("(continued: ", PrintablePath(path), ")\n"));
-    if (text.size() <= kDiffPartBytes) break;
+    if (text.size() <= part_bytes) break;
   }
   parts.back().append(text);
   return true;
@@ -34,7 +35,7 @@ bool Place(const std::string& path, std::string_view text, std::vector<std::stri
 }  // namespace
 
 absl::StatusOr<DiffParts> SplitDiff(const Repository& repository, const std::string& base,
-                                    const std::string& commit) {
+                                    const std::string& commit, size_t part_bytes) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<Delta> deltas, DiffCommits(repository, base, commit));
   DiffParts diff{.parts = {""}};
   // By size in quarters of a part, so that ordinary files stay in order of name.
@@ -48,7 +49,7 @@ absl::StatusOr<DiffParts> SplitDiff(const Repository& repository, const std::str
                       PrintablePath(delta.path), "\n");
     }
     const TreeEntry& larger = delta.after.exists() ? delta.after : delta.before;
-    queue.emplace(repository.BlobSize(larger.id).value_or(0) / (kDiffPartBytes / 4), &delta);
+    queue.emplace(repository.BlobSize(larger.id).value_or(0) / (part_bytes / 4), &delta);
   }
   if (deltas.size() > kFilesListed)
     absl::StrAppend(&diff.file_list, "and ", deltas.size() - kFilesListed, " more\n");
@@ -56,7 +57,7 @@ absl::StatusOr<DiffParts> SplitDiff(const Repository& repository, const std::str
   for (const auto& [size, delta] : queue) {
     ABSL_ASSIGN_OR_RETURN(const FilePatch patch, FilePatch::Create(repository, *delta));
     ABSL_ASSIGN_OR_RETURN(const std::string text, patch.Render());
-    if (!Place(delta->path, text, diff.parts) || !patch.readable())
+    if (!Place(delta->path, text, part_bytes, diff.parts) || !patch.readable())
       diff.unread.push_back(delta->path);
   }
   return diff;

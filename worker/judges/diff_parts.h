@@ -23,6 +23,6 @@ struct DiffParts {
 
 // Smaller files go first, so that a huge one cannot push the rest out of sight.
 absl::StatusOr<DiffParts> SplitDiff(const Repository& repository, const std::string& base,
-                                    const std::string& commit);
+                                    const std::string& commit, size_t part_bytes);
 
 }  // namespace snodo

@@ -10,6 +10,7 @@
 #include "worker/judges/hearing.h"
 #include "worker/judges/judge_prompt.h"
 #include "worker/judges/read_tools.h"
+#include "worker/llm/prompt_size.h"
 #include "worker/prompts/prompts.h"
 
 namespace snodo {
@@ -26,15 +27,23 @@ absl::StatusOr<v1::Verdict> Hear(const v1::JudgeWork& work, const std::vector<To
   for (;; ++endpoint) {
     Model model(settings, endpoint, "validator", context);
     model.set_patience(kJudgePatience);
+    const bool last = endpoint + 1 == settings.endpoints_size();
+    if (!last) model.set_rate_patience(kJudgePatience);
     Hearing hearing(model, tools, context.task_id, settings.max_tool_turns());
     absl::StatusOr<v1::Verdict> verdict =
         hearing.Run(JudgeSystemPrompt(work, !tools.empty()), request);
-    if (!absl::IsUnavailable(verdict.status()) || hearing.has_answered() ||
-        endpoint + 1 == settings.endpoints_size())
-      return verdict;
+    if (!AnotherModelMayHelp(verdict.status()) || hearing.has_answered() || last) return verdict;
     context.say(absl::StrCat(work.validator().id(), ": falling back to ",
                              settings.endpoints(endpoint + 1).name()));
   }
+}
+
+// Leaves half of a small context for the instructions, the tools' results and the reply.
+size_t PartBytes(const v1::ModelSettings& settings) {
+  const int64_t context = settings.endpoints(0).facts().context_tokens();
+  return context > 0
+             ? std::clamp<size_t>(context * kBytesPerToken / 2, limits::kKiB, kDiffPartBytes)
+             : kDiffPartBytes;
 }
 
 void Combine(v1::Verdict part, v1::Verdict& whole) {
@@ -71,8 +80,8 @@ absl::StatusOr<v1::Verdict> Judge(const v1::JudgeWork& work, const Repository& r
   if (work.commit().empty())
     return Hear(work, tools, JudgeRequest(work, context.task_id, nullptr, 0), endpoint, context);
 
-  ABSL_ASSIGN_OR_RETURN(const DiffParts diff,
-                        SplitDiff(repository, work.base_commit(), work.commit()));
+  ABSL_ASSIGN_OR_RETURN(const DiffParts diff, SplitDiff(repository, work.base_commit(),
+                                                        work.commit(), PartBytes(work.model())));
   // A blocker that a cap will lower settles nothing, so the remaining parts must still be read.
   const v1::Severity cap = work.validator().severity_cap();
   const bool blocker_is_final = cap == v1::SEVERITY_UNSPECIFIED || cap == v1::SEVERITY_BLOCKER;

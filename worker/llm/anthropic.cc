@@ -27,8 +27,8 @@ void Append(Json& block, const char* field, const std::string& more) {
 
 class AnthropicWire final : public Wire {
  public:
-  HttpRequest Request(const v1::ModelEndpoint& endpoint, const v1::ModelSettings& settings,
-                      const std::string& key, const Conversation& conversation) const override {
+  WireRequest Request(const WireCall& call) const override {
+    const Conversation& conversation = call.conversation;
     Json messages = Json::array();
     for (const Message& message : conversation.messages) {
       Json content = Content(message);
@@ -43,48 +43,49 @@ class AnthropicWire final : public Wire {
     system["cache_control"] = cache;
     if (!conversation.tools.empty()) messages.back()["content"].back()["cache_control"] = cache;
 
-    Json body = {{"model", endpoint.model_id()},
-                 {"max_tokens", settings.max_tokens()},
+    Json body = {{"model", call.endpoint.model_id()},
+                 {"max_tokens", call.max_tokens},
                  {"stream", true},
                  {"system", Json::array({system})},
                  {"messages", std::move(messages)}};
-    if (settings.has_temperature()) body["temperature"] = settings.temperature();
+    if (call.temperature) body["temperature"] = *call.temperature;
+    if (!call.reasoning_effort.empty()) {
+      body["thinking"] = {{"type", "adaptive"}};
+      body["output_config"] = {{"effort", call.reasoning_effort}};
+    }
     for (const ToolSpec& tool : conversation.tools) {
       body["tools"].push_back({{"name", tool.name},
                                {"description", tool.description},
                                {"input_schema", tool.parameters}});
     }
-    HttpRequest request{.url = endpoint.base_url() + "/messages",
-                        .headers = {"anthropic-version: 2023-06-01"},
-                        .body = DumpJson(body)};
-    if (!key.empty()) request.headers.push_back("x-api-key: " + key);
-    return request;
+    return {"/messages", std::move(body)};
   }
 
-  absl::Status ReadEvent(std::string_view data) override {
-    const absl::StatusOr<Json> event = ParseJson(data);
-    if (!event.ok())
-      return absl::UnavailableError(
-          absl::StrCat("an event in the reply is ", event.status().message()));
-    const std::string type = TextMember(*event, "type");
-    if (type == "error")
-      return absl::UnavailableError(TextMember(Member(*event, "error"), "message"));
-    if (type == "message_start") ReadUsage(Member(Member(*event, "message"), "usage"));
-    if (type == "content_block_start" && Member(*event, "content_block").is_object()) {
-      blocks_[IntMember(*event, "index")].json = Member(*event, "content_block");
+  absl::Status Read(const Json& event) override {
+    const std::string type = TextMember(event, "type");
+    if (type == "message_start") ReadUsage(Member(Member(event, "message"), "usage"));
+    if (type == "content_block_start" && Member(event, "content_block").is_object()) {
+      blocks_[IntMember(event, "index")].json = Member(event, "content_block");
     }
-    if (type == "content_block_delta")
-      ReadDelta(IntMember(*event, "index"), Member(*event, "delta"));
+    if (type == "content_block_delta") ReadDelta(IntMember(event, "index"), Member(event, "delta"));
     if (type == "message_delta") {
-      if (std::string reason = TextMember(Member(*event, "delta"), "stop_reason"); !reason.empty())
+      if (std::string reason = TextMember(Member(event, "delta"), "stop_reason"); !reason.empty())
         stop_reason_ = std::move(reason);
-      ReadUsage(Member(*event, "usage"));
+      ReadUsage(Member(event, "usage"));
+      if (usage_.contains("output_tokens")) {
+        tokens_.set_cache_read(usage_["cache_read_input_tokens"]);
+        tokens_.set_cache_write(usage_["cache_creation_input_tokens"]);
+        tokens_.set_prompt(usage_["input_tokens"] + tokens_.cache_read() + tokens_.cache_write());
+        tokens_.set_completion(usage_["output_tokens"]);
+      }
     }
     return absl::OkStatus();
   }
 
   absl::StatusOr<Reply> Finish() override {
     if (stop_reason_.empty()) return StreamCutShort();
+    if (stop_reason_ == "schema_enforcement_failed")
+      return absl::UnavailableError("the reply did not fit its schema");
     Reply reply{.original = Json::array()};
     if (stop_reason_ == "refusal") {
       reply.stop = Reply::Stop::kRefused;
@@ -104,11 +105,6 @@ class AnthropicWire final : public Wire {
         block.json["input"] = input.is_object() ? input : Json::object();
       }
       reply.original.push_back(std::move(block.json));
-    }
-    if (usage_.contains("output_tokens")) {
-      reply.prompt_tokens = usage_["input_tokens"] + usage_["cache_creation_input_tokens"] +
-                            usage_["cache_read_input_tokens"];
-      reply.completion_tokens = usage_["output_tokens"];
     }
     return reply;
   }
@@ -132,7 +128,7 @@ class AnthropicWire final : public Wire {
   // Counts are cumulative.
   void ReadUsage(const Json& usage) {
     for (const auto& [name, count] : usage.items()) {
-      if (count.is_number_unsigned()) usage_[name] = count.get<int32_t>();
+      if (count.is_number_unsigned()) usage_[name] = TokenCount(usage, name);
     }
   }
 

@@ -1,7 +1,6 @@
 // A conversation with a model, in no provider's format.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -39,8 +38,9 @@ struct Reply {
   std::vector<ToolCall> calls;
   // The provider's own form of the message, which it wants back unchanged, reasoning included.
   Json original;
-  std::optional<int64_t> prompt_tokens;
-  std::optional<int64_t> completion_tokens;
+  // Zero if the provider reported none.
+  int64_t prompt_tokens = 0;
+  int64_t completion_tokens = 0;
 };
 
 // A string is what the user says.

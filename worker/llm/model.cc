@@ -1,25 +1,32 @@
 #include "worker/llm/model.h"
 
-#include <absl/strings/match.h>
-#include <absl/strings/str_replace.h>
+#include <absl/strings/str_join.h>
 #include <absl/time/clock.h>
 
 #include "common/base/digest.h"
-#include "common/base/installation.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/task/task.h"
+#include "common/models/access.h"
 #include "worker/llm/event_stream.h"
+#include "worker/llm/failure.h"
+#include "worker/llm/pace.h"
+#include "worker/llm/prompt_size.h"
 #include "worker/llm/wire.h"
 
 namespace snodo {
 namespace {
 
+using enum Failure::Kind;
+
 // Each few characters of a reply come wrapped in an event many times their size.
 constexpr size_t kStreamBytes = 4 * limits::kModelReplyBytes;
+constexpr size_t kErrorBytes = 16 * limits::kKiB;
+constexpr int64_t kLeastReplyTokens = 512;
 
 std::string Encode(const absl::StatusOr<Reply>& reply) {
-  if (!reply.ok()) return DumpJson({{"error", reply.status().message()}});
+  if (!reply.ok())
+    return DumpJson(
+        {{absl::IsOutOfRange(reply.status()) ? "too_long" : "error", reply.status().message()}});
   return DumpJson({{"stop", reply->stop},
                    {"text", reply->text},
                    {"calls", JsonArray(reply->calls,
@@ -29,144 +36,180 @@ std::string Encode(const absl::StatusOr<Reply>& reply) {
                                                      {"arguments", call.arguments}};
                                        })},
                    {"original", reply->original},
-                   {"prompt_tokens", reply->prompt_tokens.value_or(-1)},
-                   {"completion_tokens", reply->completion_tokens.value_or(-1)}});
+                   {"prompt_tokens", reply->prompt_tokens},
+                   {"completion_tokens", reply->completion_tokens}});
 }
 
 absl::StatusOr<Reply> Decode(const std::string& text) {
   ABSL_ASSIGN_OR_RETURN(const Json json, ParseJson(text));
   if (json.contains("error")) return absl::UnavailableError(TextMember(json, "error"));
+  if (json.contains("too_long")) return OverLimit(TextMember(json, "too_long"));
   if (!json.contains("stop"))
     return absl::InternalError("a checkpoint is not the model's reply that was expected");
   Reply reply{.stop = static_cast<Reply::Stop>(IntMember(json, "stop")),
               .text = TextMember(json, "text"),
-              .original = Member(json, "original")};
+              .original = Member(json, "original"),
+              .prompt_tokens = IntMember(json, "prompt_tokens"),
+              .completion_tokens = IntMember(json, "completion_tokens")};
   for (const Json& call : Member(json, "calls")) {
     reply.calls.push_back(
         {TextMember(call, "id"), TextMember(call, "name"), TextMember(call, "arguments")});
   }
-  if (IntMember(json, "prompt_tokens") >= 0) {
-    reply.prompt_tokens = IntMember(json, "prompt_tokens");
-    reply.completion_tokens = IntMember(json, "completion_tokens");
-  }
+
   return reply;
 }
 
-std::string Header(const HttpResponse& response, const std::string& name) {
-  const auto found = response.headers.find(name);
-  return found == response.headers.end() ? "" : found->second;
-}
-
-bool IsTransient(const HttpResponse& response) {
-  if (const std::string advice = Header(response, "x-should-retry");
-      advice == "true" || advice == "false")
-    return advice == "true";
-  // These come as 429, and waiting does not mend them.
-  if (absl::StrContains(response.body, "insufficient_quota") ||
-      absl::StrContains(response.body, "spend_limit_reached"))
-    return false;
-  return response.status == 408 || response.status == 409 || response.status == 429 ||
-         response.status >= 500;
-}
-
-std::optional<absl::Duration> RetryAfter(const HttpResponse& response) {
-  if (const std::optional<absl::Duration> scaled =
-          ParseRetryAfter(Header(response, "retry-after-ms")))
-    return *scaled / 1000;
-  return ParseRetryAfter(Header(response, "retry-after"));
-}
-
-absl::Duration Backoff(int tries) {
-  const double jitter = 1 - static_cast<unsigned char>(RandomBytes(1)[0]) / 1024.0;
-  return std::min(absl::Milliseconds(500) * (1 << (tries - 1)), absl::Seconds(8)) * jitter;
+// OK once it is the caller's turn. UNAVAILABLE if the provider serves nobody for `patience`.
+absl::Status AwaitTurn(Pace& pace, absl::Time since, absl::Duration patience, absl::Time deadline,
+                       const Cancellation& cancellation) {
+  for (absl::Time now = absl::Now(); now < deadline; now = absl::Now()) {
+    const absl::Duration wait = pace.TakeTurn(now);
+    if (wait == absl::ZeroDuration()) return absl::OkStatus();
+    if (now + wait > std::max(since, pace.last_served()) + patience)
+      return absl::UnavailableError("its rate limit is not lifting");
+    if (!cancellation.Sleep(std::min(wait, deadline - now))) return absl::CancelledError();
+  }
+  return absl::DeadlineExceededError("out of time");
 }
 
 }  // namespace
 
-std::string Model::Key() const {
-  const auto found = context_.credentials.api_keys().find(endpoint_.provider());
-  return found == context_.credentials.api_keys().end() ? "" : found->second;
-}
-
 absl::StatusOr<Reply> Model::Complete(const Conversation& conversation, absl::Time deadline) {
   const std::optional<v1::Checkpoint> earlier = context_.journal.Replay();
+  replayed_ = earlier.has_value();
   if (!earlier) ABSL_RETURN_IF_ERROR(context_.journal.Flush());
   absl::StatusOr<Reply> reply =
-      earlier ? Decode(earlier->value()) : CallWithRetries(conversation, deadline);
-  if (!reply.ok() && !absl::IsUnavailable(reply.status())) return reply;
+      earlier ? Decode(earlier->value()) : CallIfItFits(conversation, deadline);
+  if (!reply.ok() && !AnotherModelMayHelp(reply.status())) return reply;
   // A failure is recorded too, since what follows it may be a call to another model.
   if (!earlier) {
     v1::Checkpoint checkpoint;
     checkpoint.set_value(Encode(reply));
     context_.journal.Record(std::move(checkpoint));
   }
-  if (!reply.ok()) return AsFault(v1::FAULT_KIND_MODEL, reply.status());
+  return reply.ok() ? reply : AsFault(v1::FAULT_KIND_MODEL, reply.status());
+}
 
-  v1::Usage usage;
-  usage.set_role(role_);
-  usage.set_model(endpoint_.name());
-  usage.set_calls(1);
-  usage.set_prompt_tokens(reply->prompt_tokens.value_or(0));
-  usage.set_completion_tokens(reply->completion_tokens.value_or(0));
-  usage.set_unmeasured_calls(reply->prompt_tokens ? 0 : 1);
-  AddUsage(usage, context_.usage);
+absl::Status Model::TooLong(std::string_view evidence) const {
+  return OverLimit("the prompt does not fit the context of ", endpoint_.name(), ": ", evidence,
+                   ". Use a larger model, or enlarge the server's context and set `providers.",
+                   endpoint_.provider(), ".context_tokens` to match");
+}
+
+absl::StatusOr<Reply> Model::CallIfItFits(const Conversation& conversation, absl::Time deadline) {
+  const v1::ModelFacts& facts = endpoint_.facts();
+  WireCall call{endpoint_, conversation, settings_.max_tokens(), std::nullopt,
+                settings_.reasoning_effort()};
+  if (settings_.has_temperature() && !facts.refuses_temperature())
+    call.temperature = settings_.temperature();
+  if (facts.output_tokens() > 0) call.max_tokens = std::min(call.max_tokens, facts.output_tokens());
+  if (facts.context_tokens() > 0) {
+    const int64_t prompt = LikelyTokens(conversation);
+    const int64_t room = facts.context_tokens() - prompt;
+    if (room < std::min(call.max_tokens, kLeastReplyTokens))
+      return TooLong(
+          absl::StrCat("about ", prompt, " tokens and a reply, in ", facts.context_tokens()));
+    call.max_tokens = std::min(call.max_tokens, room);
+  }
+  ABSL_ASSIGN_OR_RETURN(Reply reply, CallWithRetries(call, deadline));
+  if (WasCut(conversation, reply.prompt_tokens))
+    return TooLong(absl::StrCat("the server read only ", reply.prompt_tokens, " tokens of it"));
   return reply;
 }
 
-absl::StatusOr<Reply> Model::CallWithRetries(const Conversation& conversation,
-                                             absl::Time deadline) {
+absl::StatusOr<Reply> Model::CallWithRetries(const WireCall& call, absl::Time deadline) {
+  Pace& pace =
+      Pace::Of(HashFields({endpoint_.base_url(),
+                           absl::StrJoin(ProviderHeaders(endpoint_, context_.credentials), "\n")}));
+  const std::string where = absl::StrCat(endpoint_.name(), " at ", endpoint_.base_url(), ": ");
+  const absl::Time since = absl::Now();
   absl::Duration waited;
-  for (int tries = 1;; ++tries) {
+  std::string problem;
+  for (int failures = 0, limited = 0;;) {
+    if (const absl::Status turn =
+            AwaitTurn(pace, since, rate_patience_, deadline, context_.cancellation);
+        !turn.ok())
+      return Annotate(turn, where + (problem.empty() ? "waiting" : problem));
+    const absl::Time started = absl::Now();
     Failure failure;
-    absl::StatusOr<Reply> reply = Call(conversation, deadline, failure);
+    absl::StatusOr<Reply> reply = Call(call, deadline, failure);
+    if (reply.ok()) pace.NoteServed(absl::Now());
     if (!absl::IsUnavailable(reply.status())) return reply;
-    std::string problem = ToUtf8(reply.status().message());
-    if (!Key().empty()) absl::StrReplaceAll({{Key(), "[masked]"}}, &problem);
-    problem =
-        absl::StrCat(endpoint_.name(), " at ", endpoint_.base_url(), ": ", FirstLine(problem, 500));
+    problem = FirstLine(MaskKey(endpoint_, context_.credentials, reply.status().message()), 500);
+    if (failure.kind == kTooLong) return TooLong(problem);
 
+    const int count = failure.kind == kRateLimit ? ++limited : ++failures;
     const absl::Duration wait =
-        std::max(failure.retry_after.value_or(Backoff(tries)), absl::ZeroDuration());
-    waited += wait;
-    if (!failure.transient || tries > settings_.retries() || waited > patience_) {
-      return absl::UnavailableError(
-          absl::StrCat(problem, tries > 1 ? absl::StrCat(" (tried ", tries, " times)") : ""));
+        std::max(failure.retry_after.value_or(Backoff(count)), absl::Milliseconds(1));
+    if (failure.kind == kRateLimit && wait <= rate_patience_) {
+      pace.NoteLimit(started, absl::Now(), wait);
+      if (limited == 1) context_.say(absl::StrCat(where, problem, "; waiting for its rate limit"));
+      continue;
     }
-    context_.say(problem + "; trying again");
+    waited += wait;
+    if (failure.kind != kPassing || failures > settings_.retries() || waited > patience_)
+      return absl::UnavailableError(absl::StrCat(
+          where, problem, failures > 1 ? absl::StrCat(" (tried ", failures, " times)") : ""));
+    context_.say(absl::StrCat(where, problem, "; trying again"));
     if (!context_.cancellation.Sleep(wait)) return absl::CancelledError();
   }
 }
 
-absl::StatusOr<Reply> Model::Call(const Conversation& conversation, absl::Time deadline,
-                                  Failure& failure) {
-  if (absl::Now() >= deadline) return absl::DeadlineExceededError("out of time");
-  const std::unique_ptr<Wire> wire =
-      endpoint_.wire_format() == v1::WIRE_FORMAT_ANTHROPIC ? MakeAnthropicWire() : MakeOpenAiWire();
-  HttpRequest request = wire->Request(endpoint_, settings_, Key(), conversation);
+absl::StatusOr<Reply> Model::Call(const WireCall& call, absl::Time deadline, Failure& failure) {
+  const std::unique_ptr<Wire> wire = MakeWire(endpoint_.wire_format());
+  const WireRequest written = wire->Request(call);
+  HttpRequest request{.url = endpoint_.base_url() + written.path,
+                      .headers = ProviderHeaders(endpoint_, context_.credentials, context_.task_id),
+                      .body = DumpJson(written.body),
+                      .silence = absl::Seconds(settings_.silence_timeout_seconds()),
+                      .deadline = deadline};
   request.headers.emplace_back("Content-Type: application/json");
-  request.headers.push_back(absl::StrCat("User-Agent: snodo/", Version()));
-  request.silence = absl::Seconds(settings_.silence_timeout_seconds());
-  request.deadline = deadline;
+  ABSL_ASSIGN_OR_RETURN(
+      Meter::Call metered,
+      context_.meter.Begin(role_, endpoint_, LikelyTokens(call.conversation), call.max_tokens));
 
   EventStream events([&](std::string_view data) { return wire->ReadEvent(data); });
+  const absl::Time sent = absl::Now();
   size_t received = 0;
-  ABSL_ASSIGN_OR_RETURN(const HttpResponse response,
-                        HttpStream(request, context_.cancellation, [&](std::string_view bytes) {
-                          received += bytes.size();
-                          failure.transient = received <= kStreamBytes;
-                          return failure.transient ? events.Feed(bytes)
-                                                   : absl::UnavailableError(
-                                                         "the reply is over the limit on its size");
-                        }));
-  if (response.status == 200) return wire->Finish();
-
-  failure = {IsTransient(response), RetryAfter(response)};
-  const std::string message =
-      TextMember(Member(ParseJson(response.body).value_or(Json()), "error"), "message");
-  const bool denied = response.status == 401 || response.status == 403;
-  return absl::UnavailableError(absl::StrCat(
-      "HTTP ", response.status, denied ? " (check the key for `" + endpoint_.provider() + "`)" : "",
-      ": ", message.empty() ? response.body : message));
+  std::string start;
+  const absl::StatusOr<HttpResponse> response =
+      HttpStream(request, context_.cancellation, [&](std::string_view bytes) {
+        if (start.size() < kErrorBytes) start.append(bytes);
+        received += bytes.size();
+        return received <= kStreamBytes
+                   ? events.Feed(bytes)
+                   : absl::UnavailableError("the reply is over the limit on its size");
+      });
+  metered.Measure(wire->tokens());
+  if (response.ok() && response->status != 200) {
+    metered.SetUnserved();
+    failure = Failure::OfResponse(*response);
+    const std::string message = DescribeProviderError(ParseJson(response->body).value_or(Json()));
+    const bool denied = response->status == 401 || response->status == 403;
+    return absl::UnavailableError(
+        absl::StrCat("HTTP ", response->status,
+                     denied ? " (check the key for `" + endpoint_.provider() + "`)" : "", ": ",
+                     message.empty() ? response->body : message));
+  }
+  absl::StatusOr<Reply> reply = response.ok() ? wire->Finish() : response.status();
+  if (reply.ok()) {
+    reply->prompt_tokens = wire->tokens().prompt();
+    reply->completion_tokens = wire->tokens().completion();
+    return reply;
+  }
+  // Some gateways answer 200, and then with an error in place of a stream.
+  const std::string instead = DescribeProviderError(ParseJson(start).value_or(Json()));
+  if (!instead.empty()) reply = absl::UnavailableError(instead);
+  failure =
+      received > kStreamBytes ? Failure{kLasting} : Failure::OfMessage(reply.status().message());
+  // A model that was silent all along may still have been thinking.
+  const bool unreachable =
+      received == 0 && absl::IsUnavailable(reply.status()) && absl::Now() - sent < request.silence;
+  const bool never_began = unreachable || !instead.empty();
+  if (wire->tokens().prompt() == 0 &&
+      (never_began || failure.kind == kRateLimit || failure.kind == kTooLong))
+    metered.SetUnserved();
+  return reply;
 }
 
 }  // namespace snodo

@@ -1,5 +1,5 @@
-// Calls a model: streaming, with retries, and through the step's journal so that no finished call
-// is paid for twice.
+// Calls a model: streaming, with retries, within the step's budget, and through its journal so that
+// no finished call is paid for twice.
 #pragma once
 
 #include <absl/time/time.h>
@@ -11,6 +11,9 @@
 
 namespace snodo {
 
+struct Failure;
+struct WireCall;
+
 class Model {
  public:
   // Calls `settings.endpoints(endpoint)`, and counts usage under `role`. Arguments must outlive it.
@@ -20,30 +23,38 @@ class Model {
         role_(std::move(role)),
         context_(context) {}
 
-  // UNAVAILABLE if the provider gave no whole reply; DEADLINE_EXCEEDED at `deadline`. No message
-  // holds the key.
+  // UNAVAILABLE if the provider gave no whole reply; OUT_OF_RANGE if the conversation does not fit
+  // the model's context; RESOURCE_EXHAUSTED if a budget has no room; DEADLINE_EXCEEDED at
+  // `deadline`. No message holds the key.
   absl::StatusOr<Reply> Complete(const Conversation& conversation,
                                  absl::Time deadline = absl::InfiniteFuture());
 
+  // Whether the last reply came from an earlier lease.
+  bool replayed() const { return replayed_; }
+
   // The longest that one call may spend waiting between its tries.
   void set_patience(absl::Duration patience) { patience_ = patience; }
+  // A rate limit uses up no tries. This is how long it may go on with nobody served.
+  void set_rate_patience(absl::Duration patience) { rate_patience_ = patience; }
 
  private:
-  struct Failure {
-    bool transient = true;
-    std::optional<absl::Duration> retry_after;
-  };
-
-  absl::StatusOr<Reply> CallWithRetries(const Conversation& conversation, absl::Time deadline);
-  absl::StatusOr<Reply> Call(const Conversation& conversation, absl::Time deadline,
-                             Failure& failure);
-  std::string Key() const;
+  absl::StatusOr<Reply> CallIfItFits(const Conversation& conversation, absl::Time deadline);
+  absl::StatusOr<Reply> CallWithRetries(const WireCall& call, absl::Time deadline);
+  absl::StatusOr<Reply> Call(const WireCall& call, absl::Time deadline, Failure& failure);
+  absl::Status TooLong(std::string_view evidence) const;
 
   const v1::ModelSettings& settings_;
   const v1::ModelEndpoint& endpoint_;
   const std::string role_;
   StepContext& context_;
   absl::Duration patience_ = absl::Minutes(5);
+  absl::Duration rate_patience_ = absl::Minutes(15);
+  bool replayed_ = false;
 };
+
+// Whether another model may answer where this error stopped one.
+inline bool AnotherModelMayHelp(const absl::Status& error) {
+  return absl::IsUnavailable(error) || absl::IsOutOfRange(error);
+}
 
 }  // namespace snodo

@@ -11,28 +11,29 @@ void AddMessage(const Message& message, Json& messages) {
     return messages.push_back({{"role", "user"}, {"content", *text}});
   if (const auto* reply = std::get_if<Reply>(&message)) return messages.push_back(reply->original);
   for (const ToolResult& result : std::get<std::vector<ToolResult>>(message)) {
-    messages.push_back({{"role", "tool"},
-                        {"tool_call_id", result.call_id},
-                        {"content", (result.is_error ? "Error: " : "") + result.text}});
+    messages.push_back(
+        {{"role", "tool"}, {"tool_call_id", result.call_id}, {"content", ResultText(result)}});
   }
 }
 
 class OpenAiWire final : public Wire {
  public:
-  HttpRequest Request(const v1::ModelEndpoint& endpoint, const v1::ModelSettings& settings,
-                      const std::string& key, const Conversation& conversation) const override {
+  WireRequest Request(const WireCall& call) const override {
+    const v1::ModelEndpoint& endpoint = call.endpoint;
+    const Conversation& conversation = call.conversation;
     Json messages = Json::array();
     messages.push_back({{"role", "system"}, {"content", conversation.system}});
     for (const Message& message : conversation.messages) AddMessage(message, messages);
-    Json body = {{"model", endpoint.model_id()},
-                 {"stream", true},
-                 {"stream_options", {{"include_usage", true}}},
-                 {"messages", std::move(messages)}};
+    Json body = {
+        {"model", endpoint.model_id()}, {"stream", true}, {"messages", std::move(messages)}};
+    if (!endpoint.refuses_stream_options()) body["stream_options"] = {{"include_usage", true}};
     // OpenAI's reasoning models refuse the old name, and several compatible servers ignore the new
     // one.
-    body[endpoint.first_party() ? "max_completion_tokens" : "max_tokens"] = settings.max_tokens();
-    if (endpoint.first_party()) body["store"] = false;
-    if (settings.has_temperature()) body["temperature"] = settings.temperature();
+    const bool openai = endpoint.first_party() && endpoint.provider() == "openai";
+    body[openai ? "max_completion_tokens" : "max_tokens"] = call.max_tokens;
+    if (openai) body["store"] = false;
+    if (call.temperature) body["temperature"] = *call.temperature;
+    if (!call.reasoning_effort.empty()) body["reasoning_effort"] = call.reasoning_effort;
     for (const ToolSpec& tool : conversation.tools) {
       body["tools"].push_back({{"type", "function"},
                                {"function",
@@ -40,26 +41,20 @@ class OpenAiWire final : public Wire {
                                  {"description", tool.description},
                                  {"parameters", tool.parameters}}}});
     }
-    HttpRequest request{.url = endpoint.base_url() + "/chat/completions", .body = DumpJson(body)};
-    if (!key.empty()) request.headers.push_back("Authorization: Bearer " + key);
-    return request;
+    return {"/chat/completions", std::move(body)};
   }
 
-  absl::Status ReadEvent(std::string_view data) override {
-    if (data == "[DONE]") return absl::OkStatus();
-    const absl::StatusOr<Json> chunk = ParseJson(data);
-    if (!chunk.ok())
-      return absl::UnavailableError(
-          absl::StrCat("an event in the reply is ", chunk.status().message()));
-    if (const Json& error = Member(*chunk, "error"); !error.is_null()) {
-      return absl::UnavailableError(error.is_object() ? TextMember(error, "message")
-                                                      : DumpJson(error));
+  absl::Status Read(const Json& chunk) override {
+    if (const Json& usage = Member(chunk, "usage"); usage.is_object()) {
+      const Json& details = Member(usage, "prompt_tokens_details");
+      tokens_.set_prompt(TokenCount(usage, "prompt_tokens"));
+      // Some servers count reasoning in the total alone.
+      tokens_.set_completion(std::max(TokenCount(usage, "completion_tokens"),
+                                      TokenCount(usage, "total_tokens") - tokens_.prompt()));
+      tokens_.set_cache_read(TokenCount(details, "cached_tokens"));
+      tokens_.set_cache_write(TokenCount(details, "cache_write_tokens"));
     }
-    if (const Json& usage = Member(*chunk, "usage"); usage.is_object()) {
-      reply_.prompt_tokens = IntMember(usage, "prompt_tokens");
-      reply_.completion_tokens = IntMember(usage, "completion_tokens");
-    }
-    for (const Json& choice : Member(*chunk, "choices")) {
+    for (const Json& choice : Member(chunk, "choices")) {
       ReadDelta(Member(choice, "delta"));
       if (std::string reason = TextMember(choice, "finish_reason"); !reason.empty())
         finish_reason_ = std::move(reason);
@@ -68,7 +63,7 @@ class OpenAiWire final : public Wire {
   }
 
   absl::StatusOr<Reply> Finish() override {
-    if (finish_reason_.empty()) return StreamCutShort();
+    if (finish_reason_.empty() || finish_reason_ == "error") return StreamCutShort();
     if (refused_ || finish_reason_ == "content_filter") {
       reply_.stop = Reply::Stop::kRefused;
     } else if (finish_reason_ != "stop" && finish_reason_ != "tool_calls") {
@@ -95,6 +90,8 @@ class OpenAiWire final : public Wire {
  private:
   void ReadDelta(const Json& delta) {
     reply_.text += TextMember(delta, "content");
+    // Mistral's reasoning models send a list of parts.
+    for (const Json& part : Member(delta, "content")) reply_.text += TextMember(part, "text");
     refused_ |= !TextMember(delta, "refusal").empty();
     if (Member(delta, "reasoning_content").is_string()) {
       if (!reasoning_) reasoning_.emplace();

@@ -2,34 +2,62 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "common/net/http.h"
-#include "snodo/v1/settings.pb.h"
+#include "snodo/v1/worker_service.pb.h"
 #include "worker/llm/conversation.h"
 
 namespace snodo {
 
-// Serves one call. UNAVAILABLE from either reading method means that another try may work.
+struct WireCall {
+  const v1::ModelEndpoint& endpoint;
+  const Conversation& conversation;
+  int64_t max_tokens = 0;
+  std::optional<double> temperature;
+  std::string reasoning_effort;
+};
+
+struct WireRequest {
+  // After the endpoint's address.
+  std::string path;
+  Json body;
+};
+
+// Serves one call. A failure to read is UNAVAILABLE, in the provider's own words and code.
 class Wire {
  public:
   virtual ~Wire() = default;
 
-  // Sets the URL, headers and body. `key` may be empty.
-  virtual HttpRequest Request(const v1::ModelEndpoint& endpoint, const v1::ModelSettings& settings,
-                              const std::string& key, const Conversation& conversation) const = 0;
+  virtual WireRequest Request(const WireCall& call) const = 0;
   // Takes the data of one server-sent event.
-  virtual absl::Status ReadEvent(std::string_view data) = 0;
+  absl::Status ReadEvent(std::string_view data);
   // Fails if the stream ended before the provider said why the model stopped.
   virtual absl::StatusOr<Reply> Finish() = 0;
+  // Empty until the provider has given its final counts.
+  const v1::TokenCounts& tokens() const { return tokens_; }
+
+ protected:
+  virtual absl::Status Read(const Json& event) = 0;
+
+  v1::TokenCounts tokens_;
 };
 
-std::unique_ptr<Wire> MakeAnthropicWire();
-std::unique_ptr<Wire> MakeOpenAiWire();
+std::unique_ptr<Wire> MakeWire(v1::WireFormat format);
 
-inline absl::Status StreamCutShort() {
-  return absl::UnavailableError("the reply broke off before its end");
-}
+// The message and code of an error as any of the formats writes it; empty if `body` is not one.
+std::string DescribeProviderError(const Json& body);
+
+// For the formats' own files.
+std::unique_ptr<Wire> MakeAnthropicWire();
+std::unique_ptr<Wire> MakeGeminiWire();
+std::unique_ptr<Wire> MakeOpenAiWire();
+std::unique_ptr<Wire> MakeResponsesWire();
+absl::Status StreamCutShort();
+// Zero if it is absent or absurd.
+int64_t TokenCount(const Json& usage, std::string_view name);
+// For formats that have no mark for a failed tool.
+std::string ResultText(const ToolResult& result);
 
 }  // namespace snodo

@@ -1,5 +1,7 @@
 #include "worker/service/carrier.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "common/protocol/words.h"
 #include "common/telemetry/tracing.h"
 
@@ -29,7 +31,8 @@ std::string KindOf(const v1::Step& step) {
   return work != nullptr ? std::string(work->name()) : "unknown";
 }
 
-absl::StatusOr<Journal> OpenJournal(const Client& client, const v1::Assignment& assignment) {
+absl::StatusOr<Journal> OpenJournal(const Client& client, const v1::Assignment& assignment,
+                                    Meter& meter) {
   std::deque<v1::Checkpoint> earlier;
   v1::ListCheckpointsRequest list;
   *list.mutable_lease() = assignment.lease();
@@ -44,13 +47,33 @@ absl::StatusOr<Journal> OpenJournal(const Client& client, const v1::Assignment& 
     }));
   }
   return Journal(std::move(earlier),
-                 [&client, &assignment](int index, const v1::Checkpoint& checkpoint) {
+                 [&client, &assignment, &meter](int index, const v1::Checkpoint& checkpoint) {
                    v1::SaveCheckpointRequest save;
                    *save.mutable_lease() = assignment.lease();
                    save.set_index(index);
                    *save.mutable_checkpoint() = checkpoint;
-                   return client.Call(&WorkerStub::SaveCheckpoint, save).status();
+                   return meter.Send([&](const ModelCalls& calls) {
+                     *save.mutable_calls() = calls;
+                     return client.Call(&WorkerStub::SaveCheckpoint, save).status();
+                   });
                  });
+}
+
+Meter::Controller LedgerOf(const Client& client, const v1::Lease& lease) {
+  return {.reserve = [&](const v1::ModelCall& call) -> absl::StatusOr<std::string> {
+            v1::ReserveCallRequest request;
+            *request.mutable_lease() = lease;
+            *request.mutable_call() = call;
+            ABSL_ASSIGN_OR_RETURN(const auto response,
+                                  client.Call(&WorkerStub::ReserveCall, request));
+            return response.refusal();
+          },
+          .settle =
+              [&](const ModelCalls& calls) {
+                v1::SettleCallsRequest request;
+                *request.mutable_calls() = calls;
+                return client.Call(&WorkerStub::SettleCalls, request).status();
+              }};
 }
 
 }  // namespace
@@ -71,7 +94,10 @@ absl::Status Carrier::Carry(v1::Assignment assignment, const Cancellation& cance
                       .credentials = assignment.credentials(),
                       .say = say,
                       .scratch_parent = scratch_folder};
-  ABSL_ASSIGN_OR_RETURN(context.journal, OpenJournal(client, assignment));
+  context.meter.Attach(step, LedgerOf(client, assignment.lease()));
+  // Calls are paid for even if the step's result is not wanted.
+  const absl::Cleanup settle = [&] { context.meter.Flush().IgnoreError(); };
+  ABSL_ASSIGN_OR_RETURN(context.journal, OpenJournal(client, assignment, context.meter));
   absl::StatusOr<v1::StepResult> result = executor.Execute(step, context);
 
   // A step that we cut short has not failed; it is someone else's now.
@@ -96,8 +122,10 @@ absl::Status Carrier::Carry(v1::Assignment assignment, const Cancellation& cance
   } else {
     *complete.mutable_result()->mutable_fault() = ToFault(result.status());
   }
-  *complete.mutable_result()->mutable_usage() = context.usage;
-  return client.Call(&WorkerStub::CompleteStep, complete).status();
+  return context.meter.Send([&](const ModelCalls& calls) {
+    *complete.mutable_calls() = calls;
+    return client.Call(&WorkerStub::CompleteStep, complete).status();
+  });
 }
 
 }  // namespace snodo

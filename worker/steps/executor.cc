@@ -7,6 +7,7 @@
 #include "worker/agent/reading.h"
 #include "worker/coders/coder.h"
 #include "worker/judges/judge.h"
+#include "worker/recon/recon.h"
 #include "worker/steps/test_integrity.h"
 
 namespace snodo {
@@ -17,6 +18,7 @@ std::vector<std::string> CommitsNeeded(const v1::Step& step) {
   if (step.has_judge() && JudgeNeedsCode(step.judge()))
     return {step.judge().base_commit(), step.judge().commit()};
   if (step.has_code()) return {step.code().commit_template().parent(), step.code().start_commit()};
+  if (step.has_recon()) return {step.recon().commit()};
   if (step.has_prepare()) return {step.prepare().base_commit()};
   const v1::CheckWork& check = step.has_integrity() ? step.integrity().check() : step.check();
   return {check.workspace().base_commit(), check.commit()};
@@ -83,8 +85,12 @@ absl::StatusOr<v1::CoderRun> Executor::Code(const v1::CodeWork& work, Repository
 }
 
 absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepContext& context) {
-  ABSL_ASSIGN_OR_RETURN(Repository repository, code_.Open(step.project_id(), CommitsNeeded(step)));
   v1::StepResult result;
+  if (step.has_probe()) {
+    ABSL_ASSIGN_OR_RETURN(*result.mutable_answer(), Probe(step.probe(), context));
+    return result;
+  }
+  ABSL_ASSIGN_OR_RETURN(Repository repository, code_.Open(step.project_id(), CommitsNeeded(step)));
   switch (step.work_case()) {
     case v1::Step::kJudge: {
       ABSL_ASSIGN_OR_RETURN(*result.mutable_verdict(), Judge(step.judge(), repository, context));
@@ -114,6 +120,11 @@ absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepConte
     }
     case v1::Step::kClassify: {
       ABSL_ASSIGN_OR_RETURN(*result.mutable_classification(), Classify(step.classify(), context));
+      return result;
+    }
+    case v1::Step::kRecon: {
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_answer(),
+                            Reconnoitre(step.recon(), repository, context));
       return result;
     }
     case v1::Step::kPrepare:
