@@ -2,10 +2,13 @@
 #include <csignal>
 
 #include "cli/commands/commands.h"
+#include "cli/record/settle.h"
 #include "common/base/exit.h"
 
 int main(int argc, char** argv) {
   // If our parent ignored this, we could not learn how git ended.
   signal(SIGCHLD, SIG_DFL);
-  snodo::ExitNow(snodo::RunCommandLine(snodo::RootCommand(), argc, argv));
+  const int exit_code = snodo::RunCommandLine(snodo::RootCommand(), argc, argv);
+  snodo::SettleRecord();
+  snodo::ExitNow(exit_code);
 }

@@ -6,6 +6,7 @@ set_source_files_properties(base/installation.cc PROPERTIES
 snodo_library(snodo_net net snodo_base CURL::libcurl)
 snodo_library(snodo_yaml yaml snodo_base yaml-cpp::yaml-cpp)
 snodo_library(snodo_audit audit snodo_base)
+snodo_library(snodo_evidence evidence snodo_audit)
 snodo_library(snodo_project project snodo_base)
 snodo_library(snodo_protocol protocol snodo_yaml snodo_project snodo_proto re2::re2)
 snodo_library(snodo_task task snodo_protocol)

@@ -1,4 +1,4 @@
-snodo_library(snodo_engine engine snodo_task snodo_audit snodo_grpc)
+snodo_library(snodo_engine engine snodo_task snodo_evidence snodo_grpc)
 snodo_library(snodo_auth auth snodo_engine snodo_config snodo_net snodo_tls)
 snodo_library(snodo_store store snodo_auth libpqxx::pqxx)
 snodo_embed(snodo_store Migrations store/migrations/*.sql)

@@ -3,6 +3,9 @@
 #include <absl/strings/match.h>
 #include <absl/time/clock.h>
 
+#include <future>
+
+#include "cli/checkout/notes.h"
 #include "cli/checkout/remote.h"
 #include "cli/checkout/transfer.h"
 #include "common/base/digest.h"
@@ -36,13 +39,21 @@ absl::Status FastForward(const UserRepository& repository, const std::string& na
   }
 }
 
-absl::Status Deliver(const Client& client, const v1::Task& task,
-                     v1::ReportDeliveryRequest& report) {
+absl::Status Deliver(const Client& client, const v1::Task& task, v1::ReportDeliveryRequest& report,
+                     absl::Status& noted) {
   const v1::Change& change = CurrentChange(task);
   const std::string& name = task.checkout().branch();
   const UserRepository repository(task.checkout().path());
   // Two commands may be following one task.
   ABSL_ASSIGN_OR_RETURN(const Fd lock, LockFile(repository.folder(), /*wait=*/true));
+  // Beside the merge, to save time, and before the report, so that no landed task lacks it.
+  std::future<absl::Status> note;
+  const auto start_note = [&] {
+    if (note.valid()) return;
+    note = std::async(std::launch::async, [&] {
+      return DownloadNotes(client, repository, task.project_id(), task.bundle(), task.id());
+    });
+  };
   for (absl::Status refusal;;) {
     ABSL_ASSIGN_OR_RETURN(const UserRepository::Branch branch, repository.ReadBranch(name));
     if (branch.tip.empty())
@@ -55,12 +66,16 @@ absl::Status Deliver(const Client& client, const v1::Task& task,
     }
     // A refusal counts only if the branch did not move meanwhile.
     ABSL_RETURN_IF_ERROR(refusal);
+    start_note();
     ABSL_RETURN_IF_ERROR(DownloadChange(client, task.project_id(), repository, change));
     refusal = Annotate(FastForward(repository, name, branch, change.commit()),
                        "your checkout was left as it is, because it cannot take the change; commit "
                        "or stash what is in the way");
     if (refusal.ok()) break;
   }
+  start_note();
+  noted = note.get();
+  if (absl::IsUnavailable(noted)) return noted;
   report.set_landed(true);
   return absl::OkStatus();
 }
@@ -76,12 +91,13 @@ absl::Status CheckIsOurs(const UserRepository::Branch& branch, const v1::Task& t
 
 }  // namespace
 
-absl::StatusOr<v1::ReportDeliveryRequest> TakeOffer(const Client& client, const v1::Task& task) {
+absl::StatusOr<v1::ReportDeliveryRequest> TakeOffer(const Client& client, const v1::Task& task,
+                                                    absl::Status& noted) {
   v1::ReportDeliveryRequest report;
   report.set_request_id(RandomHex(24));
   report.set_task_id(task.id());
   report.set_commit(CurrentChange(task).commit());
-  absl::Status status = Deliver(client, task, report);
+  absl::Status status = Deliver(client, task, report, noted);
   if (absl::IsUnavailable(status)) return status;
   if (!status.ok()) report.set_refusal(ToUtf8(status.message()));
   return report;

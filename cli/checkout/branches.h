@@ -9,8 +9,10 @@
 namespace snodo {
 
 // Fast-forwards the task's target branch, and its files, to the commit on offer, and returns what
-// to tell the controller. It overwrites no uncommitted work. Safe to repeat.
-absl::StatusOr<v1::ReportDeliveryRequest> TakeOffer(const Client& client, const v1::Task& task);
+// to tell the controller. It overwrites no uncommitted work. Safe to repeat. `noted` says whether
+// the commit's attestation was written, which does not hold up the landing.
+absl::StatusOr<v1::ReportDeliveryRequest> TakeOffer(const Client& client, const v1::Task& task,
+                                                    absl::Status& noted);
 
 // Points the task's own branch at its change. A branch that holds someone's own commits, or is
 // checked out, is left alone, and the error says so.

@@ -1,5 +1,6 @@
 #include "cli/checkout/integration.h"
 
+#include "cli/checkout/notes.h"
 #include "cli/checkout/remote.h"
 #include "cli/checkout/submission.h"
 #include "cli/checkout/transfer.h"
@@ -50,8 +51,10 @@ absl::Status MirrorIntegration(const Client& client, const UserRepository& repos
                             branch.tip.empty() ? "create" : "update", " refs/heads/", plan.branch(),
                             " ", integration.tip(), branch.tip.empty() ? "" : " ", branch.tip,
                             "\nupdate ", MarkOf(plan.branch()), " ", integration.tip(), "\n")));
-  return repository.Run({"update-ref", "-m", "snodo", "--create-reflog", "--stdin"}, updates.get())
-      .status();
+  ABSL_RETURN_IF_ERROR(
+      repository.Run({"update-ref", "-m", "snodo", "--create-reflog", "--stdin"}, updates.get())
+          .status());
+  return DownloadNotes(client, repository, plan.project_id(), integration.bundle());
 }
 
 absl::StatusOr<std::optional<v1::ImportSource>> FindHandWork(const UserRepository& repository,

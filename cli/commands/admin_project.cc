@@ -1,6 +1,7 @@
 #include "cli/checkout/repository.h"
 #include "cli/commands/admin.h"
 #include "cli/flow/views.h"
+#include "cli/record/log_mirror.h"
 #include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/config/code_hosts.h"
@@ -49,6 +50,8 @@ Outcome Add(const Args& args) {
         "this checkout's project id was made before it had a remote, so no other checkout shares "
         "it; delete .snodo/project.json, or give --project");
   }
+  if (const absl::StatusOr<Project> here = Project::Find(); here.ok() && here->id == project.id())
+    ABSL_RETURN_IF_ERROR(ImportLogFile(*here, client));
   ABSL_RETURN_IF_ERROR(client.Call(&AdminStub::SaveProject, request).status());
   return args.Show(ProjectJson(project),
                    absl::StrCat("The server has the project ", project.id(), ", at ",

@@ -1,6 +1,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "cli/checkout/notes.h"
 #include "cli/checkout/repository.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/open_project.h"
@@ -94,6 +95,7 @@ Outcome Init(const Args& args) {
     ABSL_RETURN_IF_ERROR(ReplaceFile(root / ".snodo/.gitignore", kIgnored));
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::At(root));
   ABSL_RETURN_IF_ERROR(ReplaceFile(project.protocol_path(), fitted.source));
+  ABSL_RETURN_IF_ERROR(ConfigureNotesFetching(UserRepository(root)));
   ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
   if (!client.team())
     ABSL_RETURN_IF_ERROR(EnterMode(project, mode == loaded.protocol->initial_mode() ? "" : mode));

@@ -40,7 +40,9 @@ absl::Status AnswerOffer(const Client& client, const v1::Task& task) {
   // On a team server someone else may have named the path.
   if (client.team() && UserRepository(".").TopLevel().value_or("") != task.checkout().path())
     return absl::OkStatus();
-  ABSL_ASSIGN_OR_RETURN(const v1::ReportDeliveryRequest report, TakeOffer(client, task));
+  absl::Status noted;
+  ABSL_ASSIGN_OR_RETURN(const v1::ReportDeliveryRequest report, TakeOffer(client, task, noted));
+  if (!noted.ok()) PrintError(absl::StrCat("Warning: ", noted.message()), v1::SEVERITY_WARN);
   const absl::Status reported = client.Call(&TaskStub::ReportDelivery, report).status();
   // The offer has lapsed, or another command has answered it. The task says what comes next.
   return absl::IsAborted(reported) ? absl::OkStatus() : reported;

@@ -1,5 +1,6 @@
 #include "cli/flow/launch.h"
 
+#include "cli/checkout/notes.h"
 #include "cli/checkout/remote.h"
 #include "cli/checkout/transfer.h"
 #include "cli/local/layout.h"
@@ -62,7 +63,11 @@ absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunR
       !run.judges_only;
   const bool remote = UsesRemote(run.rules.execution().delivery(), team) && !mock;
   const std::string& name = run.rules.execution().delivery_remote();
-  if (remote) head = OnRemote(repository, name, std::move(head));
+  if (remote) {
+    head = OnRemote(repository, name, std::move(head));
+    // Another command may be doing the same.
+    ConfigureNotesFetching(repository).IgnoreError();
+  }
   if (remote && !team) {
     ABSL_ASSIGN_OR_RETURN(*head.checkout.mutable_remote(),
                           ReachRemote(open, name, *launch.mutable_credentials()->mutable_remote()));

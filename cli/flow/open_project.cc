@@ -1,12 +1,24 @@
 #include "cli/flow/open_project.h"
 
 #include "cli/local/stack.h"
+#include "cli/record/log_mirror.h"
+#include "cli/record/settle.h"
 #include "cli/shell/command.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/protocol/load.h"
 
 namespace snodo {
+
+namespace {
+
+// Before the command can add an event.
+absl::Status TakeUpRecord(const Project& project, const Client& client) {
+  SettleAtExit({client, project.id}, project);
+  return client.team() ? absl::OkStatus() : ImportLogFile(project, client);
+}
+
+}  // namespace
 
 Path UserConfigPath() { return SnodoHome() / "config.yml"; }
 
@@ -19,6 +31,7 @@ absl::StatusOr<Config> LoadUserConfig() {
 absl::StatusOr<ConnectedProject> ConnectedProject::Open() {
   ABSL_ASSIGN_OR_RETURN(Project project, Project::Find());
   ABSL_ASSIGN_OR_RETURN(Client client, Connect());
+  ABSL_RETURN_IF_ERROR(TakeUpRecord(project, client));
   return ConnectedProject{std::move(project), std::move(client)};
 }
 
@@ -46,10 +59,12 @@ absl::StatusOr<GovernedProject> GovernedProject::Open(Project project,
                                                       absl::StatusOr<ProtocolFile> file) {
   if (!file.ok() && !ChooseServer().value_or(std::nullopt)) return file.status();
   ABSL_ASSIGN_OR_RETURN(Client client, Connect());
+  ABSL_RETURN_IF_ERROR(TakeUpRecord(project, client));
   v1::OpenProjectRequest request;
   request.set_project_id(project.id);
   if (!client.team()) {
     ABSL_RETURN_IF_ERROR(file.status());
+
     request.set_display_name(ToUtf8(project.root.filename().native()));
     request.set_protocol_source(file->source);
   }

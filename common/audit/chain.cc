@@ -1,13 +1,14 @@
 #include "common/audit/chain.h"
 
 #include <absl/log/check.h>
-#include <absl/strings/ascii.h>
-#include <fcntl.h>
+#include <absl/strings/escaping.h>
 
 #include <array>
 
+#include "common/audit/hash.h"
+#include "common/audit/key_sorter.h"
+#include "common/audit/log_file.h"
 #include "common/audit/python_json.h"
-#include "common/base/digest.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
 
@@ -19,7 +20,32 @@ enum Field { kData, kEventHash, kEventType, kPreviousHash, kProjectId, kSequence
 constexpr std::array<std::string_view, 7> kFieldNames = {
     "data", "event_hash", "event_type", "previous_hash", "project_id", "sequence", "timestamp"};
 
-std::string Quoted(std::string_view hash) { return absl::StrCat("\"", hash, "\""); }
+using Fields = std::vector<KeySorter::Member>;
+
+bool IsQuoted(std::string_view json, std::string_view text) {
+  return json.size() == text.size() + 2 && json[0] == '"' && json.substr(1, text.size()) == text;
+}
+
+// The members of `line`, sorted at every depth. They last until this thread's next call.
+absl::StatusOr<Fields*> ReadFields(std::string_view line) {
+  thread_local KeySorter sorter;
+  thread_local std::vector<SpelledMember> respelled;
+  thread_local Fields fields;
+  if (sorter.Sort(line)) return &(fields = sorter.members());
+  ABSL_ASSIGN_OR_RETURN(respelled, SpellMembers(line, KeyOrder::kSorted));
+  fields.resize(respelled.size());
+  for (size_t i = 0; i < fields.size(); ++i) fields[i] = {respelled[i].key, respelled[i].value};
+  return &fields;
+}
+
+// `fields` are all of an event's but its hash.
+std::string EventHash(const Fields& fields) {
+  thread_local std::string text;
+  text.clear();
+  for (const auto& [key, value] : fields)
+    text.append(text.empty() ? "{\"" : ", \"").append(key).append("\": ").append(value);
+  return absl::BytesToHexString(Hash::Of({text, "}"}).view());
+}
 
 }  // namespace
 
@@ -31,18 +57,18 @@ std::string AuditTimestamp(absl::Time time) {
 
 std::string AppendToChain(ChainHead& head, std::string_view project_id, absl::Time time,
                           const AuditEvent& event) {
-  const std::string json = DumpJson({{"sequence", head.event_count},
-                                     {"timestamp", AuditTimestamp(time)},
-                                     {"event_type", event.type},
-                                     {"project_id", project_id},
-                                     {"data", event.data},
-                                     {"previous_hash", head.hash}});
-  absl::StatusOr<std::vector<SpelledMember>> sorted = SpellMembers(json, KeyOrder::kSorted);
-  absl::StatusOr<std::vector<SpelledMember>> line = SpellMembers(json, KeyOrder::kAsWritten);
-  CHECK(sorted.ok() && line.ok());
-  head = {head.event_count + 1, Sha256Hex(SpellObject(*sorted))};
-  line->push_back({"event_hash", Quoted(head.hash)});
-  return SpellObject(*line);
+  std::string line = absl::StrCat("{\"sequence\": ", head.event_count, ", \"timestamp\": \"",
+                                  AuditTimestamp(time), "\", \"event_type\": ");
+  SpellJson(event.type, line);
+  SpellJson(project_id, line += ", \"project_id\": ");
+  SpellJson(event.data, line += ", \"data\": ");
+  absl::StrAppend(&line, ", \"previous_hash\": \"", head.hash, "\"}");
+  const absl::StatusOr<Fields*> fields = ReadFields(line);
+  CHECK_OK(fields);
+  head = {head.event_count + 1, EventHash(**fields)};
+  line.pop_back();
+  absl::StrAppend(&line, ", \"event_hash\": \"", head.hash, "\"}");
+  return line;
 }
 
 void ChainVerifier::Break(std::string reason, std::string detail) {
@@ -50,51 +76,44 @@ void ChainVerifier::Break(std::string reason, std::string detail) {
 }
 
 void ChainVerifier::AddLine(std::string_view line) {
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  if (break_ || absl::StripAsciiWhitespace(line).empty()) return;
-  absl::StatusOr<std::vector<SpelledMember>> parsed = SpellMembers(line, KeyOrder::kSorted);
+  line = TrimLogLine(line);
+  if (break_ || line.empty()) return;
+  if (line.size() > limits::kAuditLineBytes)
+    return Break("file_malformed",
+                 absl::StrCat("the line is over ", limits::kAuditLineBytes, " bytes"));
+  const absl::StatusOr<Fields*> parsed = ReadFields(line);
   if (!parsed.ok())
     return Break("file_malformed", absl::StrCat("the line is ", parsed.status().message()));
 
-  std::vector<SpelledMember>& fields = *parsed;
+  Fields& fields = **parsed;
   if (fields.size() == kFieldNames.size() - 1) {
-    fields.insert(fields.begin() + kProjectId, {"project_id", Quoted("")});
+    fields.insert(fields.begin() + kProjectId, {"project_id", "\"\""});
   }
-  if (!std::ranges::equal(fields, kFieldNames, {}, &SpelledMember::key)) {
+  if (!std::ranges::equal(fields, kFieldNames, {}, &KeySorter::Member::key)) {
     return Break("file_malformed", "the line does not have the fields of an event");
   }
-  if (fields[kSequence].value != absl::StrCat(head_.event_count)) {
+  if (fields[kSequence].value != absl::AlphaNum(head_.event_count).Piece()) {
     return Break("sequence_gap", "found sequence " + FirstLine(fields[kSequence].value, 40));
   }
-  if (fields[kPreviousHash].value != Quoted(head_.hash)) {
+  if (!IsQuoted(fields[kPreviousHash].value, head_.hash)) {
     return head_.event_count == 0
                ? Break("genesis_hash", "the first previous_hash is not 64 zeros")
                : Break("link_break", "previous_hash is not the hash of the event before");
   }
-  const std::string claimed = std::move(fields[kEventHash].value);
+  const std::string_view claimed = fields[kEventHash].value;
   fields.erase(fields.begin() + kEventHash);
-  std::string hash = Sha256Hex(SpellObject(fields));
-  if (claimed != Quoted(hash))
+  std::string hash = EventHash(fields);
+  if (!IsQuoted(claimed, hash))
     return Break("event_hash_mismatch", "the event does not match its hash");
   head_ = {head_.event_count + 1, std::move(hash)};
 }
 
 absl::Status ChainVerifier::AddFile(const Path& path) {
-  ABSL_ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_RDONLY));
-  std::string line;
-  const absl::Status status = ReadAll(file.get(), [&](std::string_view bytes) {
-    for (size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos; line.clear()) {
-      AddLine(line.append(bytes.substr(0, end)));
-      bytes.remove_prefix(end + 1);
-    }
-    if (line.append(bytes).size() > limits::kAuditLineBytes) {
-      Break("file_malformed", absl::StrCat("the line is over ", limits::kAuditLineBytes, " bytes"));
-    }
+  const absl::Status status = ReadLogFile(path, [&](std::string_view line) {
+    AddLine(line);
     return break_ ? absl::CancelledError() : absl::OkStatus();
   });
-  if (!status.ok() && !break_) return Annotate(status, path.native());
-  AddLine(line);
-  return absl::OkStatus();
+  return break_ ? absl::OkStatus() : status;
 }
 
 void ChainVerifier::ExpectEnd(const ChainHead& expected) {

@@ -12,21 +12,22 @@
 namespace snodo {
 namespace {
 
-std::string SpellString(const std::string& text) {
-  const auto plain = [](char c) { return c >= 0x20 && c < 0x7F && c != '"' && c != '\\'; };
+void AppendString(const std::string& value, std::string& text) {
+  // With no early exit, this is done many bytes at a time.
+  unsigned char odd = 0;
+  for (const char c : value)
+    odd |= static_cast<unsigned char>(c < 0x20 || c == 0x7F || c == '"' || c == '\\');
   // The library's ASCII escapes are Python's.
-  return std::ranges::all_of(text, plain) ? absl::StrCat("\"", text, "\"") : DumpJson(text);
+  if (odd != 0) {
+    text += DumpJson(value);
+  } else {
+    absl::StrAppend(&text, "\"", value, "\"");
+  }
 }
 
-std::string SpellFloat(double value) {
-  const double size = std::abs(value);
-  const bool plain = size == 0 || (size >= 1e-4 && size < 1e16);
-  std::array<char, 40> digits;
-  char* const end = std::to_chars(digits.begin(), digits.end(), value,
-                                  plain ? std::chars_format::fixed : std::chars_format::scientific)
-                        .ptr;
-  std::string text(digits.data(), end);
-  if (plain && text.find('.') == std::string::npos) text += ".0";
+std::string SpellString(const std::string& value) {
+  std::string text;
+  AppendString(value, text);
   return text;
 }
 
@@ -120,6 +121,39 @@ std::string SpellObject(const std::vector<SpelledMember>& members) {
                     member.value);
   }
   return text + "}";
+}
+
+std::string SpellFloat(double value) {
+  const double size = std::abs(value);
+  const bool plain = size == 0 || (size >= 1e-4 && size < 1e16);
+  std::array<char, 40> digits;
+  char* const end = std::to_chars(digits.begin(), digits.end(), value,
+                                  plain ? std::chars_format::fixed : std::chars_format::scientific)
+                        .ptr;
+  std::string text(digits.data(), end);
+  if (plain && text.find('.') == std::string::npos) text += ".0";
+  return text;
+}
+
+void SpellJson(const Json& value, std::string& text) {
+  if (value.is_structured()) {
+    text += value.is_object() ? '{' : '[';
+    for (auto item = value.begin(); item != value.end(); ++item) {
+      if (item != value.begin()) text += ", ";
+      if (value.is_object()) {
+        AppendString(item.key(), text);
+        text += ": ";
+      }
+      SpellJson(*item, text);
+    }
+    text += value.is_object() ? '}' : ']';
+  } else if (value.is_string()) {
+    AppendString(value.get_ref<const std::string&>(), text);
+  } else if (value.is_number_float() && std::isfinite(value.get<double>())) {
+    text += SpellFloat(value.get<double>());
+  } else {
+    text += DumpJson(value);
+  }
 }
 
 }  // namespace snodo

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/base/status.h"
+#include "common/base/json.h"
 
 namespace snodo {
 
@@ -22,5 +22,10 @@ enum class KeyOrder { kAsWritten, kSorted };
 absl::StatusOr<std::vector<SpelledMember>> SpellMembers(std::string_view json, KeyOrder order);
 
 std::string SpellObject(const std::vector<SpelledMember>& members);
+
+// Appends `value` to `text`, with its keys in the order written.
+void SpellJson(const Json& value, std::string& text);
+
+std::string SpellFloat(double value);
 
 }  // namespace snodo

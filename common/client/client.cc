@@ -38,7 +38,7 @@ Client::Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_u
     : stubs_(v1::CodeService::NewStub(channel), v1::ProjectService::NewStub(channel),
              v1::TaskService::NewStub(channel), v1::WorkerService::NewStub(channel),
              v1::PlanService::NewStub(channel), v1::AdminService::NewStub(channel),
-             v1::LoginService::NewStub(channel)),
+             v1::LoginService::NewStub(channel), v1::EvidenceService::NewStub(channel)),
       on_unavailable_(std::move(on_unavailable)) {}
 
 absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {
@@ -55,6 +55,12 @@ absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {
     ABSL_RETURN_IF_ERROR(on_unavailable_(status, waited));
     absl::SleepFor(std::clamp(waited / 4, absl::Milliseconds(10), absl::Milliseconds(250)));
   }
+}
+
+Client Client::Impatient() const {
+  Client copy = *this;
+  copy.on_unavailable_ = [](const absl::Status& error, absl::Duration) { return error; };
+  return copy;
 }
 
 absl::Status Client::UploadPack(const std::string& project_id, const std::string& commit,

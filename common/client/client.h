@@ -17,6 +17,7 @@
 #include "common/base/status.h"
 #include "snodo/v1/admin_service.grpc.pb.h"
 #include "snodo/v1/code_service.grpc.pb.h"
+#include "snodo/v1/evidence_service.grpc.pb.h"
 #include "snodo/v1/plan_service.grpc.pb.h"
 #include "snodo/v1/project_service.grpc.pb.h"
 #include "snodo/v1/task_service.grpc.pb.h"
@@ -27,6 +28,7 @@ namespace snodo {
 using AdminStub = v1::AdminService::Stub;
 using LoginStub = v1::LoginService::Stub;
 using CodeStub = v1::CodeService::Stub;
+using EvidenceStub = v1::EvidenceService::Stub;
 using ProjectStub = v1::ProjectService::Stub;
 using PlanStub = v1::PlanService::Stub;
 using TaskStub = v1::TaskService::Stub;
@@ -43,7 +45,7 @@ struct ServerAddress {
   std::function<std::string()> token;
 };
 
-// Thread-safe.
+// Thread-safe. Copies share the connection.
 class Client {
  public:
   // Called when the controller has been unavailable for `waited`. An error ends the retries, and
@@ -56,13 +58,15 @@ class Client {
 
   template <typename Stub>
   Stub& stub() const {
-    return *std::get<std::unique_ptr<Stub>>(stubs_);
+    return *std::get<std::shared_ptr<Stub>>(stubs_);
   }
 
   // Whether the controller is a team's, which holds the protocols, keys and remotes itself.
   bool team() const { return team_; }
 
   absl::Status Retry(const std::function<absl::Status()>& attempt) const;
+  // A copy whose calls fail at once if the controller is unavailable.
+  Client Impatient() const;
 
   template <typename Stub, typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
@@ -113,9 +117,9 @@ class Client {
  private:
   Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable);
 
-  std::tuple<std::unique_ptr<CodeStub>, std::unique_ptr<ProjectStub>, std::unique_ptr<TaskStub>,
-             std::unique_ptr<WorkerStub>, std::unique_ptr<PlanStub>, std::unique_ptr<AdminStub>,
-             std::unique_ptr<LoginStub>>
+  std::tuple<std::shared_ptr<CodeStub>, std::shared_ptr<ProjectStub>, std::shared_ptr<TaskStub>,
+             std::shared_ptr<WorkerStub>, std::shared_ptr<PlanStub>, std::shared_ptr<AdminStub>,
+             std::shared_ptr<LoginStub>, std::shared_ptr<EvidenceStub>>
       stubs_;
   OnUnavailable on_unavailable_;
   bool team_ = false;

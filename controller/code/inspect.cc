@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_split.h>
 
-#include "common/base/digest.h"
 #include "common/base/limits.h"
+#include "common/evidence/patch_id.h"
 #include "common/git/diff.h"
 #include "common/protocol/predicates.h"
 
@@ -65,7 +65,7 @@ absl::StatusOr<v1::Change> InspectChange(ProjectCode& code, const std::string& c
                           : from_parent);
 
   ConstraintChecker checker(rules, repository.FilesIn(info.tree, ""));
-  Sha256 patch_id;
+  PatchId patch_id;
   size_t bytes = 0;
   for (const Delta& delta : deltas) {
     ABSL_ASSIGN_OR_RETURN(const FilePatch patch, FilePatch::Create(repository, delta));
@@ -75,11 +75,11 @@ absl::StatusOr<v1::Change> InspectChange(ProjectCode& code, const std::string& c
     v1::ChangedFile& file = *change.add_files();
     file.set_path(delta.path);
     file.set_status(StatusOf(delta));
-    patch_id.AddField(absl::StrCat("=", delta.before.mode, " ", delta.after.mode, " ", delta.path));
+    patch_id.AddFile(delta.before.mode, delta.after.mode, delta.path);
     std::vector<AddedLine> added;
     for (const PatchLine& line : patch.lines()) {
       if (line.origin != '+' && line.origin != '-') continue;
-      patch_id.AddField(absl::StrCat(std::string_view(&line.origin, 1), line.text));
+      patch_id.AddLine(line.origin, line.text);
       if (line.origin == '+') added.push_back({line.number, line.text});
       if (line.origin == '-') change.set_deletions(change.deletions() + 1);
     }

@@ -10,6 +10,7 @@ Backend::Backend(std::unique_ptr<Database> opened, std::unique_ptr<Keys> loaded,
       keys(std::move(loaded)),
       cache_folder(options.cache_folder),
       notifier(*database),
+      chain(*database),
       tasks(*database, *keys,
             [this](const Transition& transition) {
               metrics.CountTransition(transition);

@@ -9,6 +9,7 @@
 #include "controller/core/gate.h"
 #include "controller/core/metrics.h"
 #include "controller/core/protocols.h"
+#include "controller/store/chain_writer.h"
 #include "controller/store/errand_queue.h"
 #include "controller/store/notifier.h"
 #include "controller/store/plan_store.h"
@@ -39,6 +40,7 @@ struct Backend {
   const Path cache_folder;
   Metrics metrics;
   Notifier notifier;
+  ChainWriter chain;
   TaskStore tasks;
   StepQueue steps;
   ErrandQueue errands;

@@ -39,9 +39,21 @@ const std::string& JudgedCommit(const v1::Task& task) {
   return BeforeExecution(task) ? task.base().commit() : CurrentChange(task).commit();
 }
 
+std::string TestCommandAt(const v1::Task& task, const v1::Validator& validator, v1::Stage stage) {
+  if (!IsUnsetTestCommand(validator.tooling().test_command()))
+    return validator.tooling().test_command();
+  for (const v1::Validator& other : task.rules().validators()) {
+    if (KindOf(validator) == ValidatorKind::kTestIntegrity &&
+        KindOf(other) == ValidatorKind::kQuality) {
+      return TestCommandAt(task, other, stage);
+    }
+  }
+  if (stage == v1::STAGE_PROPOSAL || !task.has_change()) return task.base().detected_test_command();
+  return (stage == task.stage() ? CurrentChange(task) : task.change()).detected_test_command();
+}
+
 std::string CommandOf(const v1::Task& task, const v1::Validator& validator) {
-  return KindOf(validator) == ValidatorKind::kCommand ? validator.tooling().command()
-                                                      : TestCommand(task, validator);
+  return CommandAt(task, validator, task.stage());
 }
 
 // On a moved branch, someone else may have mended the defect meanwhile.
@@ -298,17 +310,12 @@ v1::Verdict ReadEvidence(Draft& draft, const v1::Validator& validator,
 }  // namespace
 
 std::string TestCommand(const v1::Task& task, const v1::Validator& validator) {
-  if (!IsUnsetTestCommand(validator.tooling().test_command()))
-    return validator.tooling().test_command();
-  for (const v1::Validator& other : task.rules().validators()) {
-    if (KindOf(validator) == ValidatorKind::kTestIntegrity &&
-        KindOf(other) == ValidatorKind::kQuality) {
-      return TestCommand(task, other);
-    }
-  }
-  const bool judges_change = !BeforeExecution(task) && task.has_change();
-  return judges_change ? CurrentChange(task).detected_test_command()
-                       : task.base().detected_test_command();
+  return TestCommandAt(task, validator, task.stage());
+}
+
+std::string CommandAt(const v1::Task& task, const v1::Validator& validator, v1::Stage stage) {
+  return KindOf(validator) == ValidatorKind::kCommand ? validator.tooling().command()
+                                                      : TestCommandAt(task, validator, stage);
 }
 
 std::optional<v1::Verdict> AskValidator(Draft& draft, const v1::Validator& validator) {

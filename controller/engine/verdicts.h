@@ -9,6 +9,8 @@ namespace snodo {
 
 // The test command for `validator`: its own, or the one detected. Empty if there is none.
 std::string TestCommand(const v1::Task& task, const v1::Validator& validator);
+// What a validator that is no judge runs, or ran, in the round of `stage`.
+std::string CommandAt(const v1::Task& task, const v1::Validator& validator, v1::Stage stage);
 
 // Returns the verdict if it is known without a worker; otherwise starts the step that will tell.
 std::optional<v1::Verdict> AskValidator(Draft& draft, const v1::Validator& validator);

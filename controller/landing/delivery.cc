@@ -4,6 +4,7 @@
 #include "common/task/task.h"
 #include "controller/code/task_inputs.h"
 #include "controller/landing/remote.h"
+#include "controller/landing/remote_notes.h"
 #include "controller/landing/request_text.h"
 
 namespace snodo {
@@ -11,12 +12,14 @@ namespace {
 
 class Delivery {
  public:
-  Delivery(ProjectCode& code, const Errand& errand, const ChainHead& head, const Cancellation& stop)
+  Delivery(ProjectCode& code, const Errand& errand, const ChainHead& head, const Notes& notes,
+           const Cancellation& stop)
       : code_(code),
         errand_(errand),
         task_(errand.task),
         change_(CurrentChange(task_)),
         head_(head),
+        notes_(notes),
         stop_(stop),
         remote_(code, task_.checkout().remote(), errand.access, stop) {}
 
@@ -67,9 +70,24 @@ class Delivery {
     return moved;
   }
 
-  // Tells the code host, if there is one to tell.
+  // The commit is on the remote whatever comes of `step`, so its failure ends as a warning.
+  absl::Status WarnOrRetry(const absl::Status& step, std::string_view what,
+                           input::Delivered& delivered) const {
+    if (step.ok() || absl::IsUnavailable(step) || (absl::IsUnknown(step) && errand_.fence < 3))
+      return step;
+    absl::StrAppend(&delivered.warning, delivered.warning.empty() ? "" : "\n", what, ": ",
+                    step.message());
+    return absl::OkStatus();
+  }
+
+  // Pushes the attestations, and tells the code host, if there is one to tell.
   absl::StatusOr<input::Any> Announce() const {
     input::Delivered delivered{.commit = change_.commit()};
+    ABSL_RETURN_IF_ERROR(WarnOrRetry(
+        PushNotes(code_.repository(), task_.checkout().remote(), errand_.access, notes_, stop_),
+        "The attestation was not pushed (`snodo notes restore` and `snodo notes push` make up for "
+        "that)",
+        delivered));
     const bool opens = task_.delivery() == v1::DELIVERY_CHANGE_REQUEST;
     if (!opens && errand_.access.token().empty()) return delivered;
     const auto host = CodeHost::Create(task_.checkout().remote(), errand_.access, stop_);
@@ -78,11 +96,9 @@ class Delivery {
       ABSL_ASSIGN_OR_RETURN(delivered.request_url,
                             (*host)->OpenRequest(DraftRequest(task_, head_)));
     }
-    absl::Status marked = (*host)->MarkPassed(change_.commit(), StatusDescription(task_, head_));
-    if (absl::IsUnavailable(marked) || (absl::IsUnknown(marked) && errand_.fence < 3))
-      return marked;
-    if (!marked.ok())
-      delivered.warning = absl::StrCat("The commit's status was not set: ", marked.message());
+    ABSL_RETURN_IF_ERROR(
+        WarnOrRetry((*host)->MarkPassed(change_.commit(), StatusDescription(task_, head_)),
+                    "The commit's status was not set", delivered));
     return delivered;
   }
 
@@ -91,6 +107,7 @@ class Delivery {
   const v1::Task& task_;
   const v1::Change& change_;
   const ChainHead& head_;
+  const Notes& notes_;
   const Cancellation& stop_;
   RemoteRepository remote_;
 };
@@ -98,8 +115,9 @@ class Delivery {
 }  // namespace
 
 absl::StatusOr<input::Any> DeliverToRemote(ProjectCode& code, const Errand& errand,
-                                           const ChainHead& head, const Cancellation& stop) {
-  const Delivery delivery(code, errand, head, stop);
+                                           const ChainHead& head, const Notes& notes,
+                                           const Cancellation& stop) {
+  const Delivery delivery(code, errand, head, notes, stop);
   return DestinationOf(errand.task) == Destination::kOwnBranch ? delivery.PushOwnBranch()
                                                                : delivery.MoveTarget();
 }

@@ -3,6 +3,7 @@
 
 #include "common/audit/chain.h"
 #include "common/base/cancellation.h"
+#include "common/evidence/attestation.h"
 #include "controller/code/project_code.h"
 #include "controller/engine/input.h"
 #include "controller/store/errand_queue.h"
@@ -11,6 +12,7 @@ namespace snodo {
 
 // Returns Delivered or TipMoved. Errors are as RemoteRepository's.
 absl::StatusOr<input::Any> DeliverToRemote(ProjectCode& code, const Errand& errand,
-                                           const ChainHead& head, const Cancellation& stop);
+                                           const ChainHead& head, const Notes& notes,
+                                           const Cancellation& stop);
 
 }  // namespace snodo

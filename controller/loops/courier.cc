@@ -4,12 +4,14 @@
 
 #include "common/base/text.h"
 #include "common/protocol/words.h"
+#include "common/task/attested.h"
 #include "common/task/task.h"
 #include "common/telemetry/tracing.h"
 #include "controller/code/task_inputs.h"
 #include "controller/core/team_run.h"
 #include "controller/landing/delivery.h"
 #include "controller/loops/crew.h"
+#include "controller/store/attestation_store.h"
 #include "controller/store/audit_store.h"
 
 namespace snodo {
@@ -33,6 +35,8 @@ absl::StatusOr<input::Any> Answer(Backend& backend, Errand errand) {
   ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend.Code(task.project_id()));
   if (DestinationOf(task) == Destination::kIntegration) return Integrate(backend, code, task);
   ABSL_ASSIGN_OR_RETURN(const ChainHead head, ReadChainHead(*backend.database, task.project_id()));
+  ABSL_ASSIGN_OR_RETURN(const Notes notes, ReadNotes(*backend.database, task.project_id(), {},
+                                                     AttestedTasks(task.bundle(), task.id())));
   ABSL_RETURN_IF_ERROR(RenewTeamAccess(backend, task.project_id(), task.checkout(), errand.access));
   const Cancellation done;
   const std::jthread renewer([&] {
@@ -41,7 +45,8 @@ absl::StatusOr<input::Any> Answer(Backend& backend, Errand errand) {
   });
   const absl::Cleanup stop_renewing = [&] { done.Cancel(); };
   const absl::Time start = absl::Now();
-  absl::StatusOr<input::Any> answer = DeliverToRemote(code, errand, head, backend.cutting_off);
+  absl::StatusOr<input::Any> answer =
+      DeliverToRemote(code, errand, head, notes, backend.cutting_off);
   RecordSpan(task.id(), "deliver", start, absl::Now(), {{"snodo.delivery", Word(task.delivery())}},
              answer.status());
   return answer;

@@ -8,6 +8,7 @@
 #include "controller/core/team_run.h"
 #include "controller/engine/lifecycle.h"
 #include "controller/rpc/service.h"
+#include "controller/store/audit_store.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/plan_service.grpc.pb.h"
 
@@ -179,13 +180,14 @@ class PlanService final : public v1::PlanService::Service {
                  input::FinishByHand{response.completed_by(), request.notes()})
           .status();
     }
-    return backend_.plans.NoteFinishedByHand(request.project_id(),
-                                             {{"plan", request.key()},
-                                              {"plan_task", request.entry()},
-                                              {"completed_by", response.completed_by()},
-                                              {"recorded_by", caller.name()},
-                                              {"notes", Scrub(v1::Task(), request.notes())},
-                                              {"judged", false}});
+    return backend_.chain.Append(
+        request.project_id(),
+        {ProjectEvent("task_completed_by_hand", {{"plan", request.key()},
+                                                 {"plan_task", request.entry()},
+                                                 {"completed_by", response.completed_by()},
+                                                 {"recorded_by", caller.name()},
+                                                 {"notes", Scrub(v1::Task(), request.notes())},
+                                                 {"judged", false}})});
   }
 
   Backend& backend_;

@@ -198,12 +198,6 @@ absl::Status PlanStore::Delete(const PlanId& id, const std::string& person) {
   });
 }
 
-absl::Status PlanStore::NoteFinishedByHand(const std::string& project_id, const Json& fields) {
-  return database_.Transact([&](Sql& sql) {
-    return AppendEvents(sql, project_id, {ProjectEvent("task_completed_by_hand", fields)});
-  });
-}
-
 absl::StatusOr<v1::Plan> PlanStore::Read(const PlanId& id) {
   v1::Plan plan;
   ABSL_RETURN_IF_ERROR(database_.Query([&](Sql& sql) {

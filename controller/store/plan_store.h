@@ -35,8 +35,6 @@ class PlanStore {
   absl::Status Begin(const PlanLaunch& launch);
   absl::Status Commit(const v1::Plan& before, const PlanMove& move);
   absl::Status Delete(const PlanId& id, const std::string& person);
-  // For an entry with no task that could record it.
-  absl::Status NoteFinishedByHand(const std::string& project_id, const Json& fields);
 
   // `id.key` may also be the id of its latest run. Entries come without their specs.
   absl::StatusOr<v1::Plan> Read(const PlanId& id);

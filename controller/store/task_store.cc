@@ -9,6 +9,8 @@
 #include "common/task/task.h"
 #include "controller/engine/draft.h"
 #include "controller/engine/lane.h"
+#include "controller/engine/predicate.h"
+#include "controller/store/attestation_store.h"
 #include "controller/store/audit_store.h"
 #include "controller/store/credentials.h"
 #include "controller/store/errand_queue.h"
@@ -197,6 +199,7 @@ absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& 
   if (!LaneOf(task).empty() || !LaneOf(before).empty()) Notify(sql, kLanesTopic);
   SaveRecords(sql, before, next);
   ABSL_RETURN_IF_ERROR(AppendEvents(sql, task.project_id(), next.events));
+  if (EarnsAttestation(before, next)) ABSL_RETURN_IF_ERROR(SaveAttestation(sql, keys_, task));
 
   std::string lane = LaneOf(task) == LaneOf(before) ? "" : LaneOf(task) + LaneOf(before);
   return Applied{std::move(next), /*changed=*/true, std::move(lane)};

@@ -10,28 +10,13 @@
 #include <thread>
 
 #include "common/base/text.h"
+#include "tests/bench/audit_rows.h"
 #include "tests/support/user_project.h"
 
 namespace snodo::test {
 namespace {
 
 constexpr absl::Duration kModelDelay = absl::Milliseconds(500);
-
-double Milliseconds(const std::function<void()>& work) {
-  const absl::Time start = absl::Now();
-  work();
-  return absl::ToDoubleMilliseconds(absl::Now() - start);
-}
-
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-struct Row {
-  double ours;
-  double baseline;
-};
 
 // A repository under a template, whose coder writes one new file for each task.
 class Scene {
@@ -208,6 +193,11 @@ int main(int argc, char** argv) {
       {"4", "Tasks to branches, 128 in flight", "plain git, serial", 1, test::Throughput, true},
       {"5", "20 passed tasks through one lane", "one test run", 3, test::Lane},
       {"6", "A step from queued to a worker", "commit + gRPC call", 6, test::Dispatch},
+      {"7", "Audit appends, 64 writers", "batched insert", 0.333,
+       [] { return test::AppendRate(false); }, true},
+      {"7b", "The same, a transaction each", "batched insert", 0.333,
+       [] { return test::AppendRate(true); }, true},
+      {"8", "audit verify, a million events", "streaming read", 0.667, test::VerifyRate, true},
   };
   const test::Words chosen(argv + 1, argv + argc);
   std::cout << absl::StrFormat("%-3s %-34s %10s   %-19s %10s %7s   %s\n", "Row", "Work", "snodo",

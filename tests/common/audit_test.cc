@@ -3,6 +3,8 @@
 #include <absl/strings/str_split.h>
 
 #include "common/audit/chain.h"
+#include "common/audit/key_sorter.h"
+#include "common/audit/python_json.h"
 #include "common/base/process.h"
 #include "tests/support/paths.h"
 #include "tests/support/testing.h"
@@ -123,6 +125,40 @@ Json Altered(const Json& value) {
   if (value.is_number_float()) return std::nextafter(value.get<double>(), 1e308);
   if (value.is_number()) return value.get<int64_t>() ^ 1;
   return 0;
+}
+
+TEST(AuditTest, TheQuickSorterAgreesWithTheParserOnAllThatItAccepts) {
+  Dice dice;
+  KeySorter sorter;
+  int accepted = 0;
+  int accepted_after_damage = 0;
+  for (int i = 0; i < 20'000; ++i) {
+    const Json value = {{"z", RandomValue(dice, 0)},
+                        {"a", {{"y", RandomValue(dice, 2)}, {"b", -1.5e-7}}}};
+    std::string text;
+    SpellJson(value, text);
+    ASSERT_EQ(text, SpellObject(Must(SpellMembers(DumpJson(value), KeyOrder::kAsWritten))));
+    const int damages = dice.Below(3);
+    for (int left = damages; left > 0; --left) {
+      text.replace(
+          dice.Below(text.size()), dice.Below(2),
+          dice.Pick<std::string>(
+              {"",        " ",       "0",       "-",       ".",       "e",
+               "E",       "\\",      "\"",      "y",       "a",       "F",
+               "}",       "]",       ", ",      "\\/",     "\x7F",    "é",
+               "\\u0041", "\\u000a", "\\u000b", "\\ud83d", "\\ude00", std::string(1, '\0')}));
+    }
+    if (!sorter.Sort(text)) continue;
+    ++(damages > 0 ? accepted_after_damage : accepted);
+    std::vector<SpelledMember> members;
+    for (const auto& [key, spelled] : sorter.members())
+      members.push_back({std::string(key), std::string(spelled)});
+    const auto parsed = SpellMembers(text, KeyOrder::kSorted);
+    ASSERT_THAT(parsed, IsOk()) << text;
+    ASSERT_EQ(SpellObject(members), SpellObject(*parsed)) << text;
+  }
+  EXPECT_GT(accepted, 4000);
+  EXPECT_GT(accepted_after_damage, 200);
 }
 
 TEST(AuditTest, TheOriginalsLogVerifiesAndAnyOneChangedValueFails) {

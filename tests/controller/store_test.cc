@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "controller/store/audit_store.h"
+#include "controller/store/audit_tree.h"
+#include "controller/store/chain_writer.h"
 #include "controller/store/notifier.h"
 #include "controller/store/step_queue.h"
 #include "controller/store/task_queries.h"
@@ -110,6 +112,41 @@ TEST_F(StoreTest, C1SixteenWritersOnTwoControllersMakeOneGaplessChain) {
 
   EXPECT_FALSE(chain.first_break());
   EXPECT_EQ(chain.head().event_count, 16 * 20 * 2);
+}
+
+TEST_F(StoreTest, WritersShareCommitsWhileTwoControllersKeepOneTreeUpToDate) {
+  std::array<ChainWriter, 2> writers = {ChainWriter(*one), ChainWriter(*two)};
+  const auto tree_head = [](Database& database) {
+    return database.Ask<TreeHead>([](snodo::Sql& sql) -> absl::StatusOr<TreeHead> {
+      ABSL_ASSIGN_OR_RETURN(TiledTree tree, CatchUpTree(sql, "p"));
+      return tree.Head();
+    });
+  };
+  Together(32, [&](int writer) {
+    for (int i = 0; i < 40; ++i) {
+      EXPECT_THAT(writers[writer % 2].Append(
+                      "p", {{"first", {{"by", writer}}}, {"second", {{"by", writer}}}}),
+                  IsOk());
+      if (writer < 4) EXPECT_THAT(tree_head(Either(writer)), IsOk());
+    }
+  });
+
+  EXPECT_FALSE(ReadBack().first_break());
+  TreeHasher expected;
+  Json first;
+  for (const std::string& line : Sql("SELECT line FROM audit_events ORDER BY sequence")) {
+    const Json event = Must(ParseJson(line));
+    if (expected.size() % 2 == 0) first = event;
+    ASSERT_EQ(event["data"], first["data"]);
+    expected.Add(EventLeaf(TextMember(event, "event_hash")));
+  }
+  EXPECT_EQ(expected.size(), 32 * 40 * 2);
+  EXPECT_THAT(tree_head(*one), IsOkAndHolds(expected.Head()));
+  EXPECT_LT(std::stoi(Sql("SELECT count(DISTINCT xmin::text) FROM audit_events")[0]), 32 * 40 / 2);
+  EXPECT_THAT(writers[0].Append("absent", {{"note"}}), StatusIs(StatusCode::kNotFound));
+  // As a chain from before there were trees.
+  Sql("DELETE FROM audit_tiles");
+  EXPECT_THAT(tree_head(*two), IsOkAndHolds(expected.Head()));
 }
 
 TEST_F(StoreTest, AStateChangeAndItsEventsCommitTogetherOrNotAtAll) {
@@ -286,6 +323,9 @@ TEST_F(StoreTest, ADatabaseOfTheFirstFormatOpensWithAllThatItHeld) {
   EXPECT_THAT(run("SELECT hash || ' ' || applied_by FROM protocol_versions"),
               ElementsAre("abc ana"));
   EXPECT_THAT(run("SELECT project_id FROM steps"), ElementsAre("p"));
+  EXPECT_THAT(
+      upgraded->Ask<Hash>([](snodo::Sql& sql) { return Must(CatchUpTree(sql, "p")).Head().root; }),
+      IsOkAndHolds(EventLeaf(head.hash)));
   EXPECT_EQ(Claim(*upgraded, "worker").at(0).step().id(), "t.1");
   EXPECT_THAT(Submit(*upgraded, "new"), IsOk());
 }

@@ -1,0 +1,52 @@
+#include "cli/record/settle.h"
+
+#include "cli/record/cloud.h"
+#include "cli/record/log_mirror.h"
+#include "cli/record/witness.h"
+#include "cli/shell/terminal.h"
+
+namespace snodo {
+namespace {
+
+struct Pending {
+  RemoteChain chain;
+  std::optional<Project> project;
+};
+
+std::optional<Pending>& ThePending() {
+  static auto* const kPending = new std::optional<Pending>();
+  return *kPending;
+}
+
+// The command itself has said so, if it matters.
+bool IsOutOfReach(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsUnauthenticated(status) ||
+         absl::IsPermissionDenied(status) || absl::IsNotFound(status) ||
+         absl::IsResourceExhausted(status);
+}
+
+}  // namespace
+
+void SettleAtExit(const RemoteChain& chain, const std::optional<Project>& project) {
+  ThePending() = {{chain.client.Impatient(), chain.project_id, chain.copy}, project};
+}
+
+void SettleRecord() {
+  const std::optional<Pending>& pending = ThePending();
+  if (!pending) return;
+  const auto& [chain, project] = *pending;
+  const absl::StatusOr<Testimony> seen = WitnessOrFail(chain);
+  if (absl::IsDataLoss(seen.status())) {
+    PrintError(absl::StrCat("ALARM: ", seen.status().message()), v1::SEVERITY_BLOCKER);
+  } else if (!seen.ok() && !IsOutOfReach(seen.status())) {
+    PrintError(
+        absl::StrCat("Warning: the audit history was not checked: ", seen.status().message()),
+        v1::SEVERITY_WARN);
+  }
+  if (!seen.ok() || !project || chain.client.team()) return;
+  UpdateLogFile(*project, chain.client, seen->now.tree.size);
+  const std::optional<Sighting>& earlier = seen->earlier;
+  if (!earlier || earlier->tree.size < seen->now.tree.size) SyncInBackground(*project);
+}
+
+}  // namespace snodo
