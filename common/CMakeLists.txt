@@ -4,7 +4,7 @@ set_source_files_properties(base/installation.cc PROPERTIES
                             COMPILE_DEFINITIONS SNODO_VERSION="${PROJECT_VERSION}")
 
 snodo_library(snodo_net net snodo_base CURL::libcurl)
-snodo_library(snodo_yaml yaml snodo_base yaml-cpp::yaml-cpp)
+snodo_library(snodo_yaml yaml snodo_base yaml-cpp::yaml-cpp re2::re2)
 snodo_library(snodo_audit audit snodo_base)
 snodo_library(snodo_project project snodo_base)
 snodo_library(snodo_protocol protocol snodo_yaml snodo_project snodo_proto re2::re2)

@@ -17,6 +17,15 @@ namespace snodo {
 namespace {
 
 std::string NewProjectFile(const Path& root) {
+  const std::string remote = RemoteProjectId(root);
+  const Json file = {{"project_id", remote.empty() ? "local:" + RandomHex(32) : remote},
+                     {"scope", remote.empty() ? "local" : "remote"}};
+  return DumpJson(file, 2) + "\n";
+}
+
+}  // namespace
+
+std::string RemoteProjectId(const Path& root) {
   const UserRepository repository(root);
   const std::vector<std::string> remotes =
       absl::StrSplit(repository.Run({"remote"}).value_or(""), '\n');
@@ -25,13 +34,9 @@ std::string NewProjectFile(const Path& root) {
       NormalizeRemote(repository.Run({"config", "--get", "remote." + name + ".url"}).value_or(""));
   // Projects that share a repository each have their own chain.
   const std::string prefix = ToUtf8(repository.Run({"rev-parse", "--show-prefix"}).value_or(""));
-  const std::string id = remote.empty()   ? "local:" + RandomHex(32)
-                         : prefix.empty() ? remote
+  return remote.empty() || prefix.empty() ? remote
                                           : remote + "/" + prefix.substr(0, prefix.size() - 1);
-  return DumpJson({{"project_id", id}, {"scope", remote.empty() ? "local" : "remote"}}, 2) + "\n";
 }
-
-}  // namespace
 
 absl::StatusOr<Path> CurrentFolder() {
   std::error_code error;

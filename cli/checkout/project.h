@@ -25,6 +25,8 @@ struct Project {
 std::optional<Path> FindProjectRoot(const Path& start);
 absl::StatusOr<Path> CurrentFolder();
 bool IsHomeFolder(const Path& folder);
+// The id that the remote gives a project at `root`; empty if there is no remote.
+std::string RemoteProjectId(const Path& root);
 
 struct ProtocolFile {
   // The error lists every finding.

@@ -3,6 +3,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/protocol/load.h"
+#include "common/protocol/schema.h"
 
 namespace snodo {
 namespace {
@@ -44,6 +45,11 @@ Outcome Validate(const Args& args) {
       errors > 0 ? 1 : 0);
 }
 
+Outcome Schema(const Args& args) {
+  const Json schema = ProtocolSchema();
+  return args.Show({{"json_schema", schema}}, DumpJson(schema, 2));
+}
+
 }  // namespace
 
 Command ProtocolCommand() {
@@ -55,6 +61,10 @@ Command ProtocolCommand() {
                                       "Check a protocol, and report every finding",
                                       {{"PATH", kArgument, "By default the project's own"}},
                                       Validate});
+  protocol.subcommands.insert(
+      protocol.subcommands.end(),
+      {Command{"schema", "Print the language as a JSON Schema, for editors", {}, Schema},
+       ProtocolSignalsCommand(), ProtocolReplayCommand(), ProtocolSimulateCommand()});
   return protocol;
 }
 

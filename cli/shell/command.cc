@@ -110,7 +110,8 @@ int Args::Number(const std::string& name, int fallback) const {
 
 int Args::Show(const Json& fields, const std::string& text, int exit_code) const {
   if (json()) {
-    Json object = {{"schema", absl::StrCat("snodo.", schema_.empty() ? "cli" : schema_, ".v1")},
+    Json object = {{"schema", absl::StrCat("snodo.", schema_.empty() ? "cli" : schema_,
+                                           schema_.ends_with(".v2") ? "" : ".v1")},
                    {"ok", exit_code == 0}};
     object.update(fields);
     Print(DumpJson(object, 2));

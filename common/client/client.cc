@@ -38,7 +38,7 @@ Client::Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_u
     : stubs_(v1::CodeService::NewStub(channel), v1::ProjectService::NewStub(channel),
              v1::TaskService::NewStub(channel), v1::WorkerService::NewStub(channel),
              v1::PlanService::NewStub(channel), v1::AdminService::NewStub(channel),
-             v1::LoginService::NewStub(channel)),
+             v1::LoginService::NewStub(channel), v1::InsightService::NewStub(channel)),
       on_unavailable_(std::move(on_unavailable)) {}
 
 absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {

@@ -17,6 +17,7 @@
 #include "common/base/status.h"
 #include "snodo/v1/admin_service.grpc.pb.h"
 #include "snodo/v1/code_service.grpc.pb.h"
+#include "snodo/v1/insight_service.grpc.pb.h"
 #include "snodo/v1/plan_service.grpc.pb.h"
 #include "snodo/v1/project_service.grpc.pb.h"
 #include "snodo/v1/task_service.grpc.pb.h"
@@ -25,6 +26,7 @@
 namespace snodo {
 
 using AdminStub = v1::AdminService::Stub;
+using InsightStub = v1::InsightService::Stub;
 using LoginStub = v1::LoginService::Stub;
 using CodeStub = v1::CodeService::Stub;
 using ProjectStub = v1::ProjectService::Stub;
@@ -115,7 +117,7 @@ class Client {
 
   std::tuple<std::unique_ptr<CodeStub>, std::unique_ptr<ProjectStub>, std::unique_ptr<TaskStub>,
              std::unique_ptr<WorkerStub>, std::unique_ptr<PlanStub>, std::unique_ptr<AdminStub>,
-             std::unique_ptr<LoginStub>>
+             std::unique_ptr<LoginStub>, std::unique_ptr<InsightStub>>
       stubs_;
   OnUnavailable on_unavailable_;
   bool team_ = false;

@@ -21,6 +21,17 @@ constexpr auto kTestMarkers = std::to_array<TestMarker>({
     {"Cargo.toml", "cargo test", "", ""},
     {"Makefile", "make test", "", ""},
     {"go.mod", "go test ./...", "", "{dir}{stem}_test.go"},
+    {"CMakeLists.txt",
+     "cmake -S . -B build && cmake --build build && "
+     "ctest --test-dir build --output-on-failure --no-tests=error",
+     "", ""},
+    {"mvnw", "./mvnw -B test", "", ""},
+    {"pom.xml", "mvn -B test", "", ""},
+    {"gradlew", "./gradlew test", "", ""},
+    {"build.gradle.kts", "gradle test", "", ""},
+    {"build.gradle", "gradle test", "", ""},
+    {"settings.gradle.kts", "gradle test", "", ""},
+    {"settings.gradle", "gradle test", "", ""},
 });
 
 struct PrepareMarker {

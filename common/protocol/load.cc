@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
@@ -13,6 +12,7 @@
 #include "common/base/digest.h"
 #include "common/base/text.h"
 #include "common/protocol/check.h"
+#include "common/protocol/quorum.h"
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/yaml/reader.h"
@@ -58,23 +58,12 @@ v1::Delivery ReadDelivery(MapReader& map) {
   return *auto_merge ? v1::DELIVERY_LOCAL_MERGE : v1::DELIVERY_LEAVE_UNMERGED;
 }
 
-// Exact, so that 2 of 3 meets two thirds and misses 0.67.
-void ReadQuorum(MapReader& map, v1::Fraction& fraction) {
+v1::Fraction ReadQuorum(MapReader& map) {
   constexpr std::string_view kKey = "quorum_threshold";
-  constexpr int kScale = 1'000'000'000;
-  const std::string text = map.Text(kKey).value_or("2/3");
-  int numerator = 0;
-  int denominator = kScale;
-  if (double value = 0; absl::SimpleAtod(text, &value)) {
-    if (value > 0 && value <= 1) numerator = static_cast<int>(std::lround(value * kScale));
-  } else if (!RE2::FullMatch(text, R"(\s*(\d+)\s*/\s*(\d+)\s*)", &numerator, &denominator)) {
-    numerator = 0;
-  }
-  if (numerator == 0 || numerator > denominator) {
-    Refuse(map, kKey, "`", kKey, "` must be a fraction above 0 and at most 1, such as 0.75 or 2/3");
-  }
-  fraction.set_numerator(numerator);
-  fraction.set_denominator(denominator);
+  const std::optional<v1::Fraction> quorum =
+      ParseQuorum(map.Text(kKey).value_or(std::string(kDefaultQuorum)));
+  if (!quorum) Refuse(map, kKey, "`", kKey, "` must be ", kQuorumForm);
+  return quorum.value_or(v1::Fraction());
 }
 
 class Parser {
@@ -96,7 +85,7 @@ class Parser {
     protocol.set_policy(
         ReadEnum<v1::Policy>(map, "disagreement_policy").value_or(v1::POLICY_UNANIMOUS));
     positions_.Set(&protocol, map.Where("disagreement_policy"));
-    ReadQuorum(map, *protocol.mutable_quorum_threshold());
+    *protocol.mutable_quorum_threshold() = ReadQuorum(map);
     ReadEach(map, "global_constraints", "a constraint", *protocol.mutable_global_constraints());
     ReadEach(map, "roles", "a role", *protocol.mutable_roles());
     ReadEach(map, "modules", "a module", *protocol.mutable_modules());

@@ -23,6 +23,7 @@ Json VerdictJson(const v1::Verdict& verdict) {
   if (verdict.skipped()) json["skipped"] = true;
   if (verdict.reused()) json["reused"] = true;
   if (verdict.authorized()) json["authorized"] = true;
+  if (verdict.needs_person()) json["needs_person"] = true;
   if (verdict.has_tool_access_missing()) {
     json["tool_access_missing"] = {{"criterion", verdict.tool_access_missing().criterion()},
                                    {"capability", verdict.tool_access_missing().capability()}};

@@ -6,10 +6,13 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <re2/re2.h>
 
 #include <span>
 
 #include "common/base/json.h"
+#include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/yaml/yaml.h"
 
@@ -126,6 +129,98 @@ void Rewrite(const YamlNode& map, Keys keys, const YamlPtr& value,
   lines.insert(lines.erase(at(first), at(end)), block.begin(), block.end());
 }
 
+// A file's lines, without their ends, and where each of them stops.
+struct Lines {
+  explicit Lines(std::string_view source) {
+    for (std::string_view line : absl::StrSplit(source, '\n')) {
+      absl::ConsumeSuffix(&line, "\r");
+      text.emplace_back(line);
+      stops.push_back(line.data() + line.size() - source.data());
+    }
+  }
+
+  size_t Start(const Position& position) const {
+    return stops[position.line - 1] - text[position.line - 1].size();
+  }
+
+  std::vector<std::string> text;
+  std::vector<size_t> stops;
+};
+
+struct Insertion {
+  size_t offset = 0;
+  std::string text;
+};
+
+// The tree does not say where a value ends, so these are guesses, the likeliest first.
+constexpr size_t kMaxGuesses = 50;
+
+// Before each `bracket` from the line of `last`, which is the entry or item that `text` follows.
+std::vector<Insertion> InFlow(std::string_view source, const Lines& lines, const Position& last,
+                              char bracket, const std::string& text) {
+  std::vector<Insertion> guesses;
+  for (size_t at = source.find(bracket, lines.Start(last));
+       at != std::string_view::npos && guesses.size() < kMaxGuesses;
+       at = source.find(bracket, at + 1)) {
+    for (const size_t offset : {source.find_last_not_of(" \t\r\n", at - 1) + 1, at})
+      guesses.insert(guesses.end(), {{offset, ", " + text}, {offset, text}});
+  }
+  return guesses;
+}
+
+// After the last line of `entry`, or one of the next few, which a block scalar may own.
+std::vector<Insertion> InBlock(std::string_view source, const Lines& lines, const YamlEntry& entry,
+                               const std::vector<std::string>& added) {
+  const std::string newline = absl::StrContains(source, "\r\n") ? "\r\n" : "\n";
+  std::vector<Insertion> guesses;
+  for (size_t end = EntryEnd(lines.text, entry.position.line - 1, entry.position.column - 1);
+       end <= lines.stops.size() && guesses.size() < kMaxGuesses; ++end)
+    guesses.push_back({lines.stops[end - 1], newline + absl::StrJoin(added, newline)});
+  return guesses;
+}
+
+// Ways to add `items`, which are YAML, under `key` of `map`.
+std::vector<Insertion> GuessInsertions(std::string_view source, const YamlNode& map,
+                                       const std::string& key, std::vector<std::string> items) {
+  const Lines lines(source);
+  const YamlEntry* entry = map.Find(key);
+  // Of the keys that a merge brings in, none stands after the map's own.
+  const YamlEntry& last = *std::ranges::max_element(map.entries, {}, &YamlEntry::position);
+
+  const std::string flow = absl::StrJoin(items, ", ");
+  if (entry == nullptr && map.flow)
+    return InFlow(source, lines, last.position, '}', absl::StrCat(Key(key), ": [", flow, "]"));
+  if (entry != nullptr && entry->value->flow) {
+    const YamlNode& list = *entry->value;
+    const Position from = (list.items.empty() ? list : *list.items.back()).position;
+    return InFlow(source, lines, from, ']', flow);
+  }
+  const size_t indent = (entry != nullptr ? *entry : last).position.column - 1;
+  size_t dash = indent + 2;
+  if (entry != nullptr && !entry->value->items.empty()) {
+    const auto first = std::find_if(
+        lines.text.begin() + entry->position.line, lines.text.end(),
+        [](const std::string& line) { return absl::StripAsciiWhitespace(line).starts_with('-'); });
+    if (first != lines.text.end()) dash = first->find('-');
+  }
+  for (std::string& item : items) item = absl::StrCat(std::string(dash, ' '), "- ", item);
+  if (entry == nullptr) items.insert(items.begin(), std::string(indent, ' ') + Key(key) + ":");
+  return InBlock(source, lines, entry != nullptr ? *entry : last, items);
+}
+
+// Null if there is none.
+YamlPtr Child(const YamlNode& node, const std::string& key) {
+  if (const YamlEntry* entry = node.Find(key)) return entry->value;
+  const size_t index = IndexIn(node, key);
+  return index < node.items.size() ? node.items[index] : nullptr;
+}
+
+absl::Status NeedsHands(const std::vector<std::string>& keys) {
+  return FailedPrecondition("`", absl::StrJoin(keys, "."),
+                            "` cannot be changed without disturbing the rest of the file (it may "
+                            "use anchors, or not be UTF-8); edit the file by hand");
+}
+
 }  // namespace
 
 std::string YamlString(std::string_view text) { return Json(ToUtf8(text)).dump(); }
@@ -156,11 +251,40 @@ absl::StatusOr<std::string> EditYaml(std::string_view source, const std::vector<
   const YamlPtr actual = ParseYaml(result, findings);
   if (findings.has_errors() ||
       (actual->kind == Kind::kNull ? "{}" : FlowYaml(*actual)) != FlowYaml(*expected)) {
-    return FailedPrecondition("`", absl::StrJoin(keys, "."),
-                              "` cannot be changed without disturbing the rest of the file (it may "
-                              "use anchors, or not be UTF-8); edit the file by hand");
+    return NeedsHands(keys);
   }
   return result;
+}
+
+absl::StatusOr<std::string> AppendToYamlList(std::string_view source,
+                                             const std::vector<std::string>& keys,
+                                             const std::vector<std::string>& texts) {
+  Findings findings;
+  const YamlPtr root = ParseYaml(source, findings);
+  YamlPtr map = root;
+  for (size_t i = 0; map && i + 1 < keys.size(); ++i) map = Child(*map, keys[i]);
+  static const RE2 kNoPlainLines(R"(\x00|\r($|[^\n]))", RE2::Latin1);
+  if (!map || map->entries.empty() || RE2::PartialMatch(source, kNoPlainLines))
+    return NeedsHands(keys);
+
+  YamlNode list{.kind = Kind::kList};
+  if (const YamlPtr old = Child(*map, keys.back())) list.items = old->items;
+  std::vector<std::string> items;
+  for (const std::string& text : texts) {
+    list.items.push_back(
+        std::make_shared<YamlNode>(YamlNode{.kind = Kind::kScalar, .text = text, .quoted = true}));
+    items.push_back(YamlString(text));
+  }
+  const std::string expected = FlowYaml(*Edited(root, keys, std::make_shared<YamlNode>(list)));
+  for (const auto& [offset, text] : GuessInsertions(source, *map, keys.back(), items)) {
+    std::string result = absl::StrCat(source.substr(0, offset), text, source.substr(offset));
+    if (result.size() > limits::kYamlBytes)
+      return OverLimit("the file would pass its limit of ", limits::kYamlBytes, " bytes");
+    Findings faults;
+    const YamlPtr actual = ParseYaml(result, faults);
+    if (!faults.has_errors() && FlowYaml(*actual) == expected) return result;
+  }
+  return NeedsHands(keys);
 }
 
 }  // namespace snodo

@@ -19,4 +19,10 @@ std::string YamlString(std::string_view text);
 absl::StatusOr<std::string> EditYaml(std::string_view source, const std::vector<std::string>& keys,
                                      const std::optional<std::string>& value);
 
+// Returns `source` with `texts` added to the list at `keys`, the last of which may be absent. It
+// only inserts: every byte of `source` stays, in its order.
+absl::StatusOr<std::string> AppendToYamlList(std::string_view source,
+                                             const std::vector<std::string>& keys,
+                                             const std::vector<std::string>& texts);
+
 }  // namespace snodo

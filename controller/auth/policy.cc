@@ -41,6 +41,8 @@ std::optional<Audience> AudienceOf(std::string_view method) {
        {"ChangeMode", "CheckProviders", "SubmitTask", "GetChangeRequest", "RetryTask",
         "ProposeDecision", "LandTask", "RedeliverTask", "ReportDelivery", "CancelTask",
         "AbandonTask", "RunPlan", "AnswerPlan", "CancelPlan", "DeletePlan"}},
+      {kViewer, {"FindSignals", "ReplayProtocol"}},
+      {kMember, {"RecordReadiness"}},
       {kMemberInPerson, {"DecideTask", "ReviewTask", "CompleteTask", "CompletePlanTask"}},
       {kProjectAdmin, {"ApplyProtocol", "ClearVerdictCache", "StartAgentThread"}},
       {kProjectOrServerAdmin, {"SetGrant", "ListGrants"}},

@@ -34,12 +34,25 @@ std::string Describe(const v1::Violation& violation) {
   return "looks like a secret: " + ListPaths(places);
 }
 
-std::string NoteFailure(Draft& draft, const std::string& id, const std::string& finding) {
-  draft.NoteFailure(id, finding);
-  return absl::StrCat(id, ": ", finding);
+}  // namespace
+
+std::vector<Refusal> RefusalsOf(const v1::Change& change) {
+  std::vector<Refusal> refusals;
+  if (!change.protected_paths().empty())
+    refusals.push_back(
+        {"protected_paths", "no task may change " + ListPaths(change.protected_paths())});
+  for (const v1::Violation& violation : change.violations()) {
+    if (violation.severity() == v1::SEVERITY_BLOCKER)
+      refusals.push_back({violation.constraint_id(), Describe(violation)});
+  }
+  return refusals;
 }
 
-}  // namespace
+std::string DescribeRefusals(const std::vector<Refusal>& refusals) {
+  return absl::StrJoin(refusals, "; ", [](std::string* out, const Refusal& refusal) {
+    absl::StrAppend(out, refusal.rule, ": ", refusal.finding);
+  });
+}
 
 bool EnforceConstraints(Draft& draft, std::string_view phase) {
   const v1::Task& task = draft.task();
@@ -52,13 +65,11 @@ bool EnforceConstraints(Draft& draft, std::string_view phase) {
   if (task.stage() == v1::STAGE_PROPOSAL) return true;
 
   const v1::Change& change = CurrentChange(task);
-  std::vector<std::string> reasons;
+
   if (!change.protected_paths().empty()) {
     const bool governance = std::ranges::any_of(change.protected_paths(), IsGovernancePath);
     draft.Emit(governance ? "snodo_mutation_blocked" : "protected_path_blocked",
                {{"paths", JsonArray(change.protected_paths())}, {"commit", change.commit()}});
-    reasons.push_back(NoteFailure(draft, "protected_paths",
-                                  "no task may change " + ListPaths(change.protected_paths())));
   }
   for (const v1::Violation& violation : change.violations()) {
     draft.Emit("constraint_violation", {{"constraint_id", violation.constraint_id()},
@@ -66,16 +77,16 @@ bool EnforceConstraints(Draft& draft, std::string_view phase) {
                                         {"severity", Word(violation.severity())},
                                         {"evidence", Evidence(violation)},
                                         {"phase", phase}});
-    if (violation.severity() == v1::SEVERITY_BLOCKER) {
-      reasons.push_back(NoteFailure(draft, violation.constraint_id(), Describe(violation)));
-    } else {
+    if (violation.severity() != v1::SEVERITY_BLOCKER) {
       draft.Announce(v1::SEVERITY_WARN,
                      absl::StrCat("  note ", violation.constraint_id(), ": ", Describe(violation)));
     }
   }
-  if (reasons.empty()) return true;
+  const std::vector<Refusal> refusals = RefusalsOf(change);
+  if (refusals.empty()) return true;
+  for (const auto& [rule, finding] : refusals) draft.NoteFailure(rule, finding);
   draft.Halt(change.protected_paths().empty() ? v1::HALT_CAUSE_CONSTRAINT : v1::HALT_CAUSE_BLOCKED,
-             absl::StrJoin(reasons, "; "));
+             DescribeRefusals(refusals));
   return false;
 }
 

@@ -23,25 +23,6 @@ constexpr int kTestedTreesKept = 8;
 
 using Validators = std::vector<const v1::Validator*>;
 
-Validators ValidatorsOf(const v1::Task& task) {
-  const v1::Stage stage = task.stage();
-  Validators validators;
-  if (stage == v1::STAGE_HANDOFF || stage == v1::STAGE_RETEST) {
-    for (const v1::Validator& validator : task.handoff_rules().validators())
-      validators.push_back(&validator);
-  }
-  const v1::Phase phase =
-      stage == v1::STAGE_PROPOSAL ? v1::PHASE_PRE_EXECUTE : v1::PHASE_POST_EXECUTE;
-  for (const v1::Validator& validator : task.rules().validators()) {
-    const bool listed = stage == v1::STAGE_RETEST &&
-                        FindById(task.handoff_rules().validators(), validator.id()) != nullptr;
-    if (task.has_inquiry() ? IsAsked(task.inquiry(), validator)
-                           : stage != v1::STAGE_HANDOFF && validator.phase() == phase && !listed)
-      validators.push_back(&validator);
-  }
-  return validators;
-}
-
 std::string_view PhaseWord(v1::Stage stage) {
   if (stage == v1::STAGE_PROPOSAL) return "pre_execute";
   return stage == v1::STAGE_HANDOFF ? "mode_transition" : "post_execute";
@@ -190,6 +171,25 @@ void OnRoundPassed(Draft& draft) {
 }
 
 }  // namespace
+
+Validators ValidatorsOf(const v1::Task& task) {
+  const v1::Stage stage = task.stage();
+  Validators validators;
+  if (stage == v1::STAGE_HANDOFF || stage == v1::STAGE_RETEST) {
+    for (const v1::Validator& validator : task.handoff_rules().validators())
+      validators.push_back(&validator);
+  }
+  const v1::Phase phase =
+      stage == v1::STAGE_PROPOSAL ? v1::PHASE_PRE_EXECUTE : v1::PHASE_POST_EXECUTE;
+  for (const v1::Validator& validator : task.rules().validators()) {
+    const bool listed = stage == v1::STAGE_RETEST &&
+                        FindById(task.handoff_rules().validators(), validator.id()) != nullptr;
+    if (task.has_inquiry() ? IsAsked(task.inquiry(), validator)
+                           : stage != v1::STAGE_HANDOFF && validator.phase() == phase && !listed)
+      validators.push_back(&validator);
+  }
+  return validators;
+}
 
 void StartRound(Draft& draft, v1::Stage stage) {
   v1::Task& task = draft.task();

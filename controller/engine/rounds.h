@@ -5,6 +5,9 @@
 
 namespace snodo {
 
+// Those who judge the task's current stage. They point into its rules.
+std::vector<const v1::Validator*> ValidatorsOf(const v1::Task& task);
+
 // Checks the constraints first, so that a change that breaks one is shown to no judge.
 void StartRound(Draft& draft, v1::Stage stage);
 

@@ -97,6 +97,7 @@ void EmitVerification(Draft& draft, const v1::Validator& validator, const v1::Co
   draft.Emit("verification_executed",
              {{"command", Scrub(task, CommandOf(task, validator))},
               {"commit", JudgedCommit(task)},
+              {"tree", BeforeExecution(task) ? Json() : Json(CurrentChange(task).tree())},
               {"returncode", run != nullptr ? Json(run->exit_code()) : Json()},
               {"outcome", outcome},
               {"validator_id", validator.id()},

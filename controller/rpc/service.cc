@@ -32,8 +32,8 @@ absl::Status StreamStatus(const Backend& backend, Gate::Pass& pass) {
 
 std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend) {
   std::vector<std::unique_ptr<grpc::Service>> services;
-  for (const auto make : {MakeCodeService, MakeLoginService, MakePlanService, MakeProjectService,
-                          MakeTaskService, MakeWorkerService})
+  for (const auto make : {MakeCodeService, MakeInsightService, MakeLoginService, MakePlanService,
+                          MakeProjectService, MakeTaskService, MakeWorkerService})
     services.push_back(make(backend));
   if (backend.gate.team()) services.push_back(MakeAdminService(backend));
   return services;
