@@ -1,6 +1,7 @@
 #include "cli/inspect/site.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 
 #include "cli/checkout/repository.h"
 #include "cli/inspect/file_list.h"
@@ -45,7 +46,7 @@ absl::StatusOr<std::string> Site::ReadText(std::string_view path) const {
     return NotFound("it is not a file of this repository");
   ABSL_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(target, kTextBytes));
   if (absl::StrContains(bytes, '\0')) return InvalidArgument("it is not UTF-8 text; save it so");
-  return CleanText(bytes);
+  return absl::StrReplaceAll(CleanText(bytes), {{"\r", "\n"}});
 }
 
 absl::StatusOr<const v1::Module*> FindModule(const v1::Protocol& protocol, const std::string& id) {

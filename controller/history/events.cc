@@ -91,6 +91,8 @@ Verdicts VerdictsOf(const PastEvent& event) {
                              std::ranges::none_of(Member(event.data, "results"), [](const Json& r) {
                                return r.contains("needs_person");
                              });
+  // The Python snodo does not mark an authorised warning, but then says `proceed` and not `log`.
+  const bool all_authorized = Member(event.data, "policy_decision") == "proceed";
   Verdicts verdicts;
   for (const Json& result : Member(event.data, "results")) {
     v1::Verdict& verdict = *verdicts.Add();
@@ -101,7 +103,7 @@ Verdicts VerdictsOf(const PastEvent& event) {
     verdict.set_error(Member(result, "error") == true);
     verdict.set_skipped(Member(result, "skipped") == true);
     verdict.set_reused(Member(result, "reused") == true);
-    verdict.set_authorized(Member(result, "authorized") == true);
+    verdict.set_authorized(all_authorized || Member(result, "authorized") == true);
     verdict.set_needs_person(Member(result, "needs_person") == true ||
                              (person_needed && IsOpenWarn(verdict)));
     if (Member(result, "tool_access_missing").is_object()) verdict.mutable_tool_access_missing();

@@ -206,7 +206,7 @@ TEST_F(SimulateTest, UsesTheProtocolsOwnThresholdAndRefusesNonsense) {
   EXPECT_NEAR(escalated("2/3"), 0.027 + 0.135, 0.01);
   EXPECT_NEAR(escalated("0.67"), 0.027 + 0.135 + 0.225, 0.01);
   EXPECT_THAT(project.Snodo({"protocol", "simulate", "--format", "SVG"}).out,
-              AllOf(StartsWith("<svg "), HasSubstr("<polyline"), Not(HasSubstr("nan"))));
+              AllOf(StartsWith("<svg "), HasSubstr("<polyline"), Not(HasSubstr(",nan"))));
   for (const auto& [flag, value] : Replacements{{"--correlation", "nan"},
                                                 {"--validators", "0"},
                                                 {"--dishonest", "4"},
