@@ -27,7 +27,8 @@ std::vector<std::string> TomlStrings(std::string_view text, std::string_view tab
   for (std::string_view line : absl::StrSplit(text, '\n')) {
     std::string name;
     if (RE2::FullMatch(line, kHeader, &current) || !RE2::Consume(&line, kArray, &name) ||
-        (current.empty() ? name : current + "." + name) != absl::StrCat(table, ".", key))
+        (current.empty() ? name : absl::StrCat(current, ".", name)) !=
+            absl::StrCat(table, ".", key))
       continue;
     std::string_view rest = text.substr(line.data() - text.data());
     for (std::string basic, literal; RE2::Consume(&rest, kString, &basic, &literal);)

@@ -60,9 +60,11 @@ class Checker {
     if (const absl::Status chosen = ChooseRunSettings(config, {.rules = rules}, unused).status();
         !chosen.ok()) {
       const bool misnamed = absl::IsInvalidArgument(chosen);
-Add({.id = misnamed ? "coder_or_model_unknown" : "credential_missing",
+      Add({.id = misnamed ? "coder_or_model_unknown" : "credential_missing",
            .finding = std::string(chosen.message()),
-           .remediation = misnamed ? "Mend the name, in the protocol or in config.yml." : "Give the provider its key, or choose a model that you have one for.",
+           .remediation =
+               misnamed ? "Mend the name, in the protocol or in config.yml."
+                        : "Give the provider its key, or choose a model that you have one for.",
            .fix_cost = 3})
           .modes.insert(mode);
     }

@@ -119,22 +119,62 @@ void ExpectOnlyAdds(const std::string& source, const std::vector<std::string>& a
 constexpr std::string_view kHead =
     "protocol_id: p # é\nname: P\ninitial_mode: m\nmodes: [{mode_id: m, name: M}]\nvalidators:\n";
 
+// Ways to write the validator `@`, with `=` between them.
+constexpr std::string_view kLayouts = R"(  - validator_id: @
+    validator_type: llm
+    criteria:
+      - one # why
+
+    # next
+    model: x
+=
+  - criteria:
+    - 'one'
+    - two
+      lines
+    validator_id: @
+    validator_type: llm
+=
+  - validator_id: @
+    validator_type: llm
+    criteria:
+      - >
+        one
+        # two
+    model: x
+=
+  - validator_id: @
+    validator_type: llm
+    criteria: [a, "b]"]  # ]
+=
+  - validator_id: @
+    validator_type: llm
+    criteria: [
+      a, # x
+      b,
+    ]
+=
+  - validator_id: @
+    criteria: []
+    validator_type: llm
+=
+  - validator_id: @
+    criteria:   # none yet
+    validator_type: llm
+=
+  - validator_id: @
+    validator_type: llm
+    tools:
+    - read_file
+
+=
+  - {validator_id: @, validator_type: llm, tooling: {timeout: 3}}
+=
+  - {validator_id: @, criteria: [a], validator_type: llm}
+)";
+
 TEST(AddCriteriaTest, KeepsEveryByteHoweverTheFileIsWritten) {
-  const std::vector<std::string> layouts = {
-      "  - validator_id: @\n    validator_type: llm\n    criteria:\n      - one # why\n\n    # "
-      "next\n    model: x\n",
-      "  - criteria:\n    - 'one'\n    - two\n      lines\n    validator_id: @\n    "
-      "validator_type: llm\n",
-      "  - validator_id: @\n    validator_type: llm\n    criteria:\n      - >\n        one\n       "
-      " # two\n    model: x\n",
-      "  - validator_id: @\n    validator_type: llm\n    criteria: [a, \"b]\"]  # ]\n",
-      "  - validator_id: @\n    validator_type: llm\n    criteria: [\n      a, # x\n      b,\n    "
-      "]\n",
-      "  - validator_id: @\n    criteria: []\n    validator_type: llm\n",
-      "  - validator_id: @\n    criteria:   # none yet\n    validator_type: llm\n",
-      "  - validator_id: @\n    validator_type: llm\n    tools:\n    - read_file\n\n",
-      "  - {validator_id: @, validator_type: llm, tooling: {timeout: 3}}\n",
-      "  - {validator_id: @, criteria: [a], validator_type: llm}\n"};
+  const std::vector<std::string> layouts = absl::StrSplit(kLayouts, "=\n");
   const std::vector<std::string> texts = {
       "plain",   "key: value # not a comment", "\"q\" 'r' \\n", "- [a], {b}",
       "naïve ✓", "*star &and !bang",           "null"};
