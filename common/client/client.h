@@ -18,15 +18,17 @@
 #include "snodo/v1/admin_service.grpc.pb.h"
 #include "snodo/v1/code_service.grpc.pb.h"
 #include "snodo/v1/evidence_service.grpc.pb.h"
+#include "snodo/v1/insight_service.grpc.pb.h"
+#include "snodo/v1/model_service.grpc.pb.h"
 #include "snodo/v1/plan_service.grpc.pb.h"
 #include "snodo/v1/project_service.grpc.pb.h"
 #include "snodo/v1/task_service.grpc.pb.h"
 #include "snodo/v1/worker_service.grpc.pb.h"
-#include "snodo/v1/model_service.grpc.pb.h"
 
 namespace snodo {
 
 using AdminStub = v1::AdminService::Stub;
+using InsightStub = v1::InsightService::Stub;
 using LoginStub = v1::LoginService::Stub;
 using ModelStub = v1::ModelService::Stub;
 using CodeStub = v1::CodeService::Stub;
@@ -121,7 +123,8 @@ class Client {
 
   std::tuple<std::shared_ptr<CodeStub>, std::shared_ptr<ProjectStub>, std::shared_ptr<TaskStub>,
              std::shared_ptr<WorkerStub>, std::shared_ptr<PlanStub>, std::shared_ptr<AdminStub>,
-             std::shared_ptr<LoginStub>, std::shared_ptr<EvidenceStub>, std::shared_ptr<ModelStub>>
+             std::shared_ptr<LoginStub>, std::shared_ptr<EvidenceStub>, std::shared_ptr<ModelStub>,
+             std::shared_ptr<InsightStub>>
       stubs_;
   OnUnavailable on_unavailable_;
   bool team_ = false;

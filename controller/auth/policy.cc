@@ -44,6 +44,8 @@ std::optional<Audience> AudienceOf(std::string_view method) {
       {kAnyUser, {"SumUsage"}},
       {kViewer, {"ListProviders", "WatchRecon"}},
       {kMember, {"ListModels", "StartRecon", "StartProbe"}},
+      {kViewer, {"FindSignals", "ReplayProtocol"}},
+      {kMember, {"RecordReadiness"}},
       {kMemberInPerson, {"DecideTask", "ReviewTask", "CompleteTask", "CompletePlanTask"}},
       {kViewer, {"GetCheckpoint", "ReadAuditLog", "GetAttestations"}},
       {kMember, {"CopyAuditLog"}},
