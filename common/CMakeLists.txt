@@ -11,6 +11,7 @@ snodo_library(snodo_protocol protocol snodo_yaml snodo_project snodo_proto re2::
 snodo_library(snodo_task task snodo_protocol)
 snodo_library(snodo_git git snodo_base snodo_proto libgit2::libgit2package iconv)
 snodo_library(snodo_config config snodo_protocol)
+snodo_embed(snodo_config CoderFiles config/coders.yml)
 snodo_library(snodo_client client snodo_base snodo_grpc re2::re2)
 snodo_library(snodo_daemon daemon snodo_base absl::flags absl::flags_parse absl::log_initialize)
 snodo_library(snodo_container container snodo_base re2::re2)

@@ -12,7 +12,7 @@ add_custom_command(
   DEPENDS link/runner.proto
   VERBATIM)
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
-snodo_library(snodo_link link snodo_base snodo_proto gRPC::grpc++)
+snodo_library(snodo_link link snodo_sandbox gRPC::grpc++)
 target_sources(snodo_link PRIVATE ${generated})
 target_include_directories(snodo_link SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 snodo_library(snodo_remote remote snodo_sandbox snodo_link snodo_tls snodo_container)

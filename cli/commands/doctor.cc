@@ -3,6 +3,7 @@
 #include "cli/local/stack.h"
 #include "cli/shell/terminal.h"
 #include "common/base/installation.h"
+#include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
 #include "common/task/task.h"
@@ -68,6 +69,7 @@ class Doctor {
             ? absl::OkStatus()
             : ChooseSettings({.rules = *rules}, open->project.root, *request.mutable_settings(),
                              *request.mutable_credentials());
+    if (chosen.ok() && request.settings().has_external_coder()) ExamineCoder(request.settings());
     const auto providers =
         chosen.ok() ? open->client.Call(&ProjectStub::CheckProviders, request) : chosen;
     if (!providers.ok() || providers->checks().empty()) {
@@ -83,6 +85,20 @@ class Doctor {
            fine ? "it lists its models" : check.problem());
     }
     return *rules;
+  }
+
+  void ExamineCoder(const v1::RunSettings& settings) {
+    const v1::ExternalCoder& coder = settings.external_coder();
+    const absl::StatusOr<ProcessOutput> found =
+        RunProcess({.argv = {"/bin/sh", "-c", "command -v -- \"$0\"", coder.program()}});
+    const std::string subject = "coder " + settings.coder_name();
+    if (!found.ok() || found->exit_code != 0)
+      return Note(subject, "fail", DescribeMissingCoder(coder));
+    const bool signed_in = !coder.sign_in_files().empty() || !coder.sign_in_variables().empty();
+    Note(subject, "ok",
+         absl::StrCat(
+             CleanText(found->out), signed_in ? ", on your sign-in" : "",
+             settings.has_coder_model() ? ", on the key for " + CoderModelName(settings) : ""));
   }
 
   void ExamineWorkers(const v1::GetServerStatusResponse& server, const v1::Execution& execution) {
@@ -118,11 +134,11 @@ Outcome Run(const Args& args) {
 }  // namespace
 
 Command DoctorCommand() {
-  return {
-      "doctor",
-      "Check the server, your access, providers, workers and their sandboxes. Exits 1 if one fails",
-      {},
-      Run};
+  return {"doctor",
+          "Check the server, your access, the coder, providers, workers and sandboxes. Exits 1 if "
+          "one fails",
+          {},
+          Run};
 }
 
 }  // namespace snodo

@@ -5,6 +5,7 @@
 #include "cli/local/layout.h"
 #include "cli/shell/terminal.h"
 #include "common/config/code_hosts.h"
+#include "common/config/coders.h"
 #include "common/config/toolchains.h"
 #include "common/container/engine.h"
 #include "common/task/task.h"
@@ -21,7 +22,9 @@ absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::Run
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   ABSL_ASSIGN_OR_RETURN(settings, ChooseRunSettings(config, run, credentials));
   const Path home = SnodoHome();
-  *settings.mutable_sandbox() = DescribeSandbox(config, {home, StackLayout(home).sockets});
+  std::vector<Path> hidden = SignInPaths(config);
+  hidden.insert(hidden.end(), {home, StackLayout(home).sockets});
+  *settings.mutable_sandbox() = DescribeSandbox(config, hidden);
   if (run.in_container) {
     settings.mutable_sandbox()->set_image(config.Text("sandbox.image"));
     ABSL_ASSIGN_OR_RETURN(const ContainerEngine engine, ContainerEngine::Find());

@@ -22,7 +22,7 @@ namespace {
 enum Type { kText, kSecret, kSecretLines, kInt, kNumber, kBool, kList };
 
 struct Setting {
-  // `*` stands for the name of a provider or a code host.
+  // `*` stands for the name of a provider, a code host or a coder.
   std::string_view key;
   Type type = kText;
   std::string_view fallback = "";
@@ -76,6 +76,33 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"code_hosts.*.token_env"},
     {"code_hosts.*.ssh_key", kSecretLines},
     {"code_hosts.*.known_hosts"},
+    {"coders.*.program"},
+    {"coders.*.install_hint"},
+    {"coders.*.model"},
+    {"coders.*.model_prefix"},
+    {"coders.*.auth"},
+    {"coders.*.server_ready"},
+    {"coders.*.key_model"},
+    {"coders.*.usage_event"},
+    {"coders.*.failure_pattern"},
+    {"coders.*.prints_progress", kBool},
+    {"coders.*.arguments", kList},
+    {"coders.*.model_arguments", kList},
+    {"coders.*.version_arguments", kList},
+    {"coders.*.server_arguments", kList},
+    {"coders.*.closing_arguments", kList},
+    {"coders.*.environment", kList},
+    {"coders.*.files", kList},
+    {"coders.*.hosts", kList},
+    {"coders.*.credential_paths", kList},
+    {"coders.*.credential_variables", kList},
+    {"coders.*.folder_variables", kList},
+    {"coders.*.key_formats", kList},
+    {"coders.*.key_arguments", kList},
+    {"coders.*.key_environment", kList},
+    {"coders.*.key_files", kList},
+    {"coders.*.input_tokens", kList},
+    {"coders.*.output_tokens", kList},
     {"server.allowed_models", kList},
     {"oidc.issuer"},
     {"oidc.client_id"},
@@ -92,7 +119,7 @@ constexpr auto kSettings = std::to_array<Setting>({
 });
 
 // Sections whose blocks are named by the user.
-constexpr std::array<std::string_view, 2> kNamedSections = {"providers", "code_hosts"};
+constexpr std::array<std::string_view, 3> kNamedSections = {"providers", "code_hosts", "coders"};
 
 // A block's name may hold dots.
 std::vector<std::string> SplitKey(std::string_view key) {
@@ -167,7 +194,8 @@ void CheckSection(MapReader map, const std::string& prefix) {
     }
     for (const YamlEntry& entry : map.entries()) CheckSection(map.Map(entry.key), inner);
   }
-  if (prefix.starts_with("llm.") || prefix == "sandbox." || prefix == "code_hosts.*.")
+  if (prefix.starts_with("llm.") || prefix == "sandbox." || prefix == "code_hosts.*." ||
+      prefix == "coders.*.")
     map.ReportUnknownKeys(MapReader::Unknown::kError);
 }
 

@@ -1,8 +1,11 @@
 #include "common/config/run_settings.h"
 
+#include <absl/strings/str_join.h>
+
 #include <array>
 
 #include "common/base/text.h"
+#include "common/config/coders.h"
 #include "common/config/providers.h"
 #include "common/protocol/rules.h"
 
@@ -16,14 +19,18 @@ std::string FirstSet(std::initializer_list<std::string_view> choices) {
   return "";
 }
 
-absl::StatusOr<v1::CoderKind> CoderKindOf(const std::string& name, const v1::Mode& mode) {
+absl::StatusOr<v1::CoderKind> CoderKindOf(const Config& config, const std::string& name,
+                                          const v1::Mode& mode) {
   if (name == "mock") return v1::CODER_KIND_MOCK;
   if (Contains(std::array<std::string_view, 4>{"litellm", "openai", "anthropic", "gemini"}, name)) {
     return v1::CODER_KIND_AGENT;
   }
   if (name != "command") {
+    const std::vector<std::string> external = ExternalCoderNames(config);
+    if (Contains(external, name)) return v1::CODER_KIND_EXTERNAL;
     return InvalidArgument("there is no coder `", name,
-                           "`; the coders are litellm (the built-in agent), command and mock");
+                           "`; the coders are litellm (the built-in agent), command, mock, ",
+                           absl::StrJoin(external, ", "));
   }
   if (mode.coder_config().command().empty()) {
     return FailedPrecondition("the coder `command` needs `coder_config.command` in the mode `",
@@ -45,8 +52,10 @@ class Chooser {
     settings.set_wave_max_age_days(config_.Int("llm.wave.max_age_days"));
     settings.set_wave_max_idle_days(config_.Int("llm.wave.max_idle_days"));
     if (!request_.judges_only) {
-      settings.set_coder_name(FirstSet({request_.options.coder(), mode.coder(), "litellm"}));
-      ABSL_ASSIGN_OR_RETURN(const v1::CoderKind kind, CoderKindOf(settings.coder_name(), mode));
+      settings.set_coder_name(
+          FirstSet({request_.options.coder(), mode.coder(), Pinned("").coder, "litellm"}));
+      ABSL_ASSIGN_OR_RETURN(const v1::CoderKind kind,
+                            CoderKindOf(config_, settings.coder_name(), mode));
       settings.set_coder_kind(kind);
       const int timeout = mode.coder_config().timeout_seconds();
       settings.set_coder_timeout_seconds(timeout > 0 ? timeout
@@ -55,11 +64,11 @@ class Chooser {
       if (kind == v1::CODER_KIND_AGENT) {
         ABSL_ASSIGN_OR_RETURN(*settings.mutable_coder_model(), CoderModel(mode.coder_config()));
       }
+      if (kind == v1::CODER_KIND_EXTERNAL) ABSL_RETURN_IF_ERROR(ChooseExternal(settings));
     }
 
-    const std::string judge =
-        FirstSet({request_.options.model(), config_.Text("llm.validator.model"),
-                  config_.Text("llm.validator_llm.model"), DefaultModel()});
+    const std::string judge = FirstSet({JudgingFlag(), config_.Text("llm.validator.model"),
+                                        config_.Text("llm.validator_llm.model"), DefaultModel()});
     std::string any_model =
         settings.has_coder_model() ? settings.coder_model().endpoints(0).name() : "";
     for (const v1::Validator& validator : request_.rules.validators()) {
@@ -78,8 +87,45 @@ class Chooser {
   }
 
  private:
-  std::string DefaultModel() const {
+  std::string DefaultModel() const { return Unprefixed(ConfiguredModel()); }
+  std::string ConfiguredModel() const {
     return FirstSet({config_.Text("default_model"), config_.Text("model")});
+  }
+
+  std::string Unprefixed(const std::string& model) const {
+    const std::optional<PrefixedModel> split = SplitCoderModel(config_, model);
+    return split ? split->model : model;
+  }
+
+  // Under an external coder's prefix, `--model` is for that coder alone.
+  std::string JudgingFlag() const {
+    return SplitCoderModel(config_, request_.options.model()) ? "" : request_.options.model();
+  }
+
+  // The first of the coder's models that bears the prefix of `coder`, or if that is empty of any.
+  PrefixedModel Pinned(const std::string& coder) const {
+    const std::string own = request_.rules.mode().coder_config().model();
+    for (const std::string& model : {Override("coder"), request_.options.model(), own,
+                                     config_.Text("llm.coder.model"), ConfiguredModel()}) {
+      const std::optional<PrefixedModel> split = SplitCoderModel(config_, model);
+      if (split && (coder.empty() || split->coder == coder)) return *split;
+      // These two name the coder's model, whichever coder it is.
+      const bool meant =
+          model == Override("coder") || (model == own && coder == request_.rules.mode().coder());
+      if (!split && !model.empty() && meant) return {coder, model};
+    }
+    return {};
+  }
+
+  absl::Status ChooseExternal(v1::RunSettings& settings) {
+    return ChooseExternalCoder(
+        config_,
+        {.name = settings.coder_name(),
+         .model = Pinned(settings.coder_name()).model,
+         .usual_model = Unprefixed(FirstSet({config_.Text("llm.coder.model"), DefaultModel()})),
+         .on_server = request_.on_server,
+         .resolve = [this](const std::string& name) { return Model(name, "coder"); }},
+        settings, credentials_);
   }
 
   std::string Override(const std::string& scope) const {
@@ -89,7 +135,8 @@ class Chooser {
 
   absl::StatusOr<v1::ModelSettings> Model(const std::string& name, const std::string& role) {
     v1::ModelSettings model;
-    ABSL_ASSIGN_OR_RETURN(*model.add_endpoints(), ResolveModel(config_, name, credentials_));
+    ABSL_ASSIGN_OR_RETURN(*model.add_endpoints(),
+                          ResolveModel(config_, Unprefixed(name), credentials_));
     model.set_max_tokens(config_.Int("llm." + role + ".max_tokens"));
     model.set_retries(config_.Int("llm.num_retries"));
     model.set_silence_timeout_seconds(config_.Int("llm.coder.silence_timeout_seconds"));
@@ -125,11 +172,10 @@ class Chooser {
   // With nothing configured it uses a model that the run uses anyway, and so needs no further key.
   absl::StatusOr<v1::ModelSettings> ClassifierModel(const std::string& model_in_use) {
     const bool has_default = config_.Has("default_model") || config_.Has("model");
-    ABSL_ASSIGN_OR_RETURN(
-        v1::ModelSettings model,
-        Model(FirstSet({request_.options.model(), config_.Text("llm.classifier.model"),
-                        has_default ? DefaultModel() : model_in_use}),
-              "classifier"));
+    ABSL_ASSIGN_OR_RETURN(v1::ModelSettings model,
+                          Model(FirstSet({JudgingFlag(), config_.Text("llm.classifier.model"),
+                                          has_default ? DefaultModel() : model_in_use}),
+                                "classifier"));
     if (!config_.Has("llm.classifier.max_tokens") && config_.Has("llm.wave.max_tokens")) {
       model.set_max_tokens(config_.Int("llm.wave.max_tokens"));
     }

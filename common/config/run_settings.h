@@ -19,6 +19,8 @@ struct RunRequest {
   bool judges_only = false;
   // Commands run in a container of `sandbox.image`.
   bool in_container = false;
+  // The configuration is a team server's, where nobody is signed in to a coder.
+  bool on_server = false;
 };
 
 // Adds to `credentials` the keys that the run needs, and fails if one is missing. Leaves

@@ -13,7 +13,7 @@
 
 namespace snodo {
 
-// By number. Values are numbered from 0 without gaps; that of 0 is empty.
+// By number. That of 0, and of a number that is not used, is empty.
 std::vector<std::string> EnumWords(const google::protobuf::EnumDescriptor& descriptor);
 
 template <typename Enum>

@@ -144,11 +144,9 @@ Json HaltPayload(const v1::Task& task) {
                   {"iteration", task.iteration()},
                   {"current_mode", CurrentRules(task).mode().id()},
                   {"coder", settings.coder_name()},
-                  {"coder_model", settings.coder_model().endpoints().empty()
-                                      ? Json()
-                                      : Json(settings.coder_model().endpoints(0).name())},
-                  {"coder_binary", nullptr},
-                  {"coder_version", nullptr},
+                  {"coder_model", TextOrNull(CoderModelName(settings))},
+                  {"coder_binary", TextOrNull(task.coder_report().binary())},
+                  {"coder_version", TextOrNull(task.coder_report().version())},
                   {"judging_model", TextOrNull(task.mock() ? "mock" : settings.judging_model())},
                   {"validator_results", VerdictsJson(CurrentRound(task))},
                   {"policy_decision", TallyJson(CurrentRound(task))},

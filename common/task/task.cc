@@ -137,4 +137,15 @@ google::protobuf::Timestamp ToProto(absl::Time time) {
   return stamp;
 }
 
+std::string CoderModelName(const v1::RunSettings& settings) {
+  const auto& endpoints = settings.coder_model().endpoints();
+  return endpoints.empty() ? settings.external_coder().model() : endpoints[0].name();
+}
+
+std::string DescribeMissingCoder(const v1::ExternalCoder& coder) {
+  return absl::StrCat(
+      "the coder's program `", coder.program(), "` is not on the sandbox's PATH",
+      coder.install_hint().empty() ? "" : ". To install it: ", coder.install_hint());
+}
+
 }  // namespace snodo

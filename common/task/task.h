@@ -63,4 +63,10 @@ void AddUsage(const v1::Usage& usage, google::protobuf::RepeatedPtrField<v1::Usa
 absl::Time FromProto(const google::protobuf::Timestamp& time);
 google::protobuf::Timestamp ToProto(absl::Time time);
 
+// Empty if the coder has none, or chooses its own.
+std::string CoderModelName(const v1::RunSettings& settings);
+
+// With how to install it.
+std::string DescribeMissingCoder(const v1::ExternalCoder& coder);
+
 }  // namespace snodo

@@ -40,7 +40,9 @@ absl::StatusOr<v1::RunSettings> TeamSettings(const Config& config, const RunRequ
   if (!coder.empty() && coder != "mock" && coder != run.rules.mode().coder())
     return absl::PermissionDeniedError(
         "on a team server the protocol chooses the coder; leave out --coder");
-  absl::StatusOr<v1::RunSettings> settings = ChooseRunSettings(config, run, credentials);
+  RunRequest served = run;
+  served.on_server = true;
+  absl::StatusOr<v1::RunSettings> settings = ChooseRunSettings(config, served, credentials);
   if (!settings.ok())
     return Annotate(
         settings.status(),

@@ -32,6 +32,8 @@ void DescribeWork(const v1::Task& task, v1::CodeWork& work) {
   const v1::Rules& rules = task.rules();
   work.set_kind(task.settings().coder_kind());
   work.set_command(rules.mode().coder_config().command());
+  if (task.settings().has_external_coder())
+    *work.mutable_external() = task.settings().external_coder();
   work.set_timeout_seconds(task.settings().coder_timeout_seconds());
   work.set_spec(BriefOf(task));
   work.set_rewritten_spec(task.rewrite().authored());
@@ -55,6 +57,9 @@ void DescribeWork(const v1::Task& task, v1::CodeWork& work) {
 void KeepReport(v1::Task& task, const v1::CoderReport& report) {
   v1::CoderReport& kept = *task.mutable_coder_report();
   kept.set_stop_reason(report.stop_reason());
+  kept.set_silent_seconds(report.silent_seconds());
+  kept.set_binary(FirstLine(Scrub(task, report.binary()), 300));
+  kept.set_version(FirstLine(Scrub(task, report.version()), 100));
   kept.set_output_tail(Scrub(task, report.output_tail()));
   for (auto [from, to] : {std::pair(&report.files_written(), kept.mutable_files_written()),
                           std::pair(&report.files_read(), kept.mutable_files_read())}) {
@@ -71,6 +76,12 @@ std::pair<v1::HaltCause, std::string> NoteStop(Draft& draft, const v1::CoderRepo
   const v1::RunSettings& settings = draft.task().settings();
   switch (report.stop_reason()) {
     case v1::STOP_REASON_TIMED_OUT:
+      if (report.silent_seconds() > 0) {
+        draft.Emit("coder_timed_out", {{"silence_timeout_seconds", report.silent_seconds()}});
+        return {v1::HALT_CAUSE_ENVIRONMENT_ERROR,
+                absl::StrCat("the coder printed nothing for ", report.silent_seconds(),
+                             " s (`llm.coder.silence_timeout_seconds`)")};
+      }
       draft.Emit("coder_timed_out", {{"timeout_seconds", settings.coder_timeout_seconds()}});
       return {
           v1::HALT_CAUSE_ENVIRONMENT_ERROR,
@@ -90,6 +101,19 @@ std::pair<v1::HaltCause, std::string> NoteStop(Draft& draft, const v1::CoderRepo
   }
 }
 
+// The worker has kept the change to itself, so there is none to judge or to continue from.
+void BlockLeak(Draft& draft, const v1::CoderRun& run) {
+  std::vector<std::string> paths;
+  for (const std::string& path : run.credential_paths()) {
+    if (paths.size() < kMaxReportedFiles) paths.push_back(Scrub(draft.task(), Head(path, 300)));
+  }
+  draft.Emit("credential_blocked", {{"paths", JsonArray(paths)}});
+  const std::string finding =
+      absl::StrCat("the change holds a credential, in ", ListPaths(paths), "; it was discarded");
+  draft.NoteFailure("credentials", finding);
+  draft.Halt(v1::HALT_CAUSE_BLOCKED, finding);
+}
+
 }  // namespace
 
 void DispatchCoder(Draft& draft) {
@@ -106,14 +130,16 @@ void DispatchCoder(Draft& draft) {
   v1::CodeWork& work = *step.mutable_code();
   DescribeWork(task, work);
   GiveModel(task.settings().coder_model(), step, *work.mutable_model());
+  step.mutable_providers()->MergeFrom(work.external().sign_in_variables());
   *work.mutable_workspace() = draft.Workspace();
   *work.mutable_commit_template() = CommitFor(task, task.base().commit(), draft.context().now);
   work.set_token_id(*token_id);
   draft.next().spent_tokens.push_back({*token_id, step.id()});
   draft.Emit("token_consumed", {{"token_id", *token_id}, {"step_id", step.id()}});
   task.set_coder_dispatches(task.coder_dispatches() + 1);
-  draft.Say("Coding with ", work.model().endpoints().empty() ? task.settings().coder_name()
-                                                             : work.model().endpoints(0).name());
+  draft.Say("Coding with ", work.model().endpoints().empty() || work.has_external()
+                                ? task.settings().coder_name()
+                                : work.model().endpoints(0).name());
 }
 
 void OnCoderFinished(Draft& draft, const input::StepFinished& finished) {
@@ -124,9 +150,7 @@ void OnCoderFinished(Draft& draft, const input::StepFinished& finished) {
   draft.Emit("dispatch",
              {{"mode", task.rules().mode().id()},
               {"coder", settings.coder_name()},
-              {"coder_model", settings.coder_model().endpoints().empty()
-                                  ? Json()
-                                  : Json(settings.coder_model().endpoints(0).name())},
+              {"coder_model", TextOrNull(CoderModelName(settings))},
               {"judging_model", TextOrNull(task.mock() ? "mock" : settings.judging_model())},
               {"artifacts_count", file_count}});
   task.clear_review();
@@ -145,6 +169,7 @@ void OnCoderFinished(Draft& draft, const input::StepFinished& finished) {
   task.clear_offered();
   task.clear_tested_trees();
 
+  if (!result.coder().credential_paths().empty()) return BlockLeak(draft, result.coder());
   if (file_count == 0) {
     if (cause != v1::HALT_CAUSE_UNSPECIFIED) return draft.Halt(cause, why_stopped);
     const bool claims = !report.files_written().empty();

@@ -15,6 +15,17 @@
 namespace snodo {
 namespace {
 
+constexpr size_t kMaxRefusals = 40;
+
+void NoteRefusals(Draft& draft, const input::StepFinished& finished) {
+  std::vector<std::string> refused;
+  for (const std::string& request : finished.result.refused_requests()) {
+    if (refused.size() < kMaxRefusals) refused.push_back(Scrub(draft.task(), Head(request, 300)));
+  }
+  if (!refused.empty())
+    draft.Emit("network_refused", {{"step_id", finished.step_id}, {"refused", JsonArray(refused)}});
+}
+
 absl::Status Handle(Draft& draft, const input::StepFinished& finished) {
   v1::Task& task = draft.task();
   auto& open = *task.mutable_open_steps();
@@ -25,6 +36,7 @@ absl::Status Handle(Draft& draft, const input::StepFinished& finished) {
   for (const v1::Usage& usage : finished.result.usage())
     AddUsage(usage, *task.mutable_jobs()->rbegin()->mutable_usage());
 
+  NoteRefusals(draft, finished);
   switch (step.kind()) {
     case v1::STEP_KIND_VALIDATE:
       OnValidatorFinished(draft, step.validator_id(), finished.result);

@@ -293,13 +293,17 @@ void ConcludeRound(Draft& draft) {
 void HaltOnFault(Draft& draft, const v1::Fault& fault) {
   std::string message = Scrub(draft.task(), fault.message());
   const bool preparation = fault.kind() == v1::FAULT_KIND_PREPARATION;
-  draft.Emit(preparation ? "environment_prep_failed" : "execution_failed", {{"error", message}});
+  const bool missing = fault.kind() == v1::FAULT_KIND_CODER_MISSING;
+  draft.Emit(preparation ? "environment_prep_failed"
+             : missing   ? "coder_unavailable"
+                         : "execution_failed",
+             {{"error", message}});
   if (preparation && draft.task().stage() == v1::STAGE_CHANGE &&
       draft.task().state() == v1::TASK_STATE_JUDGING) {
     // The change may be the cause, so the coder of a retry is told.
     draft.NoteFailure("preparation", message);
   }
-  const bool environment = preparation || fault.kind() == v1::FAULT_KIND_ENVIRONMENT;
+  const bool environment = preparation || missing || fault.kind() == v1::FAULT_KIND_ENVIRONMENT;
   draft.Halt(environment                            ? v1::HALT_CAUSE_ENVIRONMENT_ERROR
              : fault.kind() == v1::FAULT_KIND_MODEL ? v1::HALT_CAUSE_EXECUTION_ERROR
                                                     : v1::HALT_CAUSE_INTERNAL_ERROR,

@@ -73,6 +73,25 @@ class RunnerTest : public ::testing::Test {
                          .timeout = absl::Seconds(60)};
 };
 
+TEST_F(RunnerTest, OutputStreamsAndTheProxyServesItsOwnAddressAndSilenceStopsTheCommand) {
+  std::string output;
+  Proxy proxy([] { return std::vector<std::string>(); },
+              [](const Fd& client, const Cancellation&) {
+                WriteAll(client.get(), "served").IgnoreError();
+              });
+  command.proxy = &proxy;
+  command.on_output = [&](std::string_view bytes) { output += bytes; };
+  command.silence = absl::Seconds(2);
+
+  const v1::CommandRun run = Run(
+      R"(bash -c 'exec 3<>/dev/tcp/127.0.0.1/3128; printf "GET / HTTP/1.1\r\n\r\n" >&3; cat <&3'; seq 20000; touch left; sleep 600)");
+
+  EXPECT_THAT(output, AllOf(StartsWith("served1\n"), HasSubstr("\n10000\n")));
+  EXPECT_TRUE(run.timed_out());
+  EXPECT_THAT(run.stopped_by(), HasSubstr("silence"));
+  EXPECT_TRUE(Exists(folder.path() / "left"));
+}
+
 TEST_F(RunnerTest, FilesChangedOnEitherSideAppearOnTheOther) {
   WriteFiles(folder.path(), {{"a/b", "1"}, {"gone", ""}, {"big", std::string(3'000'000, 'x')}});
   command.input = "in";

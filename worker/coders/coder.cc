@@ -1,6 +1,5 @@
 #include "worker/coders/coder.h"
 
-#include <absl/strings/str_join.h>
 #include <absl/time/clock.h>
 
 #include "common/base/limits.h"
@@ -8,60 +7,12 @@
 #include "common/task/task.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/workspace_tools.h"
+#include "worker/coders/brief.h"
+#include "worker/coders/external.h"
 #include "worker/prompts/prompts.h"
 
 namespace snodo {
 namespace {
-
-bool ContinuesWork(const v1::CodeWork& work) {
-  return work.start_commit() != work.commit_template().parent();
-}
-
-std::string EarlierFailures(const v1::CodeWork& work) {
-  if (work.earlier_attempts().empty()) return "";
-  return absl::StrCat(ContinuesWork(work) ? Prompt("coder_fix") : Prompt("coder_afresh"), "\n",
-                      DataBlock("findings", DescribeAttempts(work.earlier_attempts())));
-}
-
-// What is the same from task to task comes first, where a provider can cache it.
-std::string AgentSystemPrompt(const v1::CodeWork& work) {
-  std::string prompt = absl::StrCat(Prompt("coder"), "\n", Prompt("data"), "\n# This project\n\n");
-  const auto add = [&](std::string_view label, const std::string& value) {
-    if (!value.empty()) absl::StrAppend(&prompt, "- ", label, ": ", value, "\n");
-  };
-  add("The project's folder",
-      PrintablePath(work.workspace().subdirectory().empty() ? "."
-                                                            : work.workspace().subdirectory()));
-  add("Tests are run with", work.test_command());
-  add("Protected paths, any change to which blocks the task",
-      absl::StrJoin(work.protected_paths(), ", "));
-  add("Every changed path must match one of", absl::StrJoin(work.scope_paths(), ", "));
-  return prompt;
-}
-
-std::string AgentRequest(const v1::CodeWork& work) {
-  std::string request;
-  if (!work.memory().empty()) {
-    absl::StrAppend(&request, "# Earlier tasks here\n\nBackground only, oldest first.\n",
-                    DataBlock("notes", absl::StrJoin(work.memory(), "\n\n")), "\n");
-  }
-  absl::StrAppend(&request, "# Your task\n\n", work.spec(), "\n");
-  if (!work.rewritten_spec().empty()) {
-    absl::StrAppend(
-        &request, "\n# The same task, reworded\n\nWhere the two differ, the words above decide.\n",
-        DataBlock("rewording", work.rewritten_spec()));
-  }
-  if (!work.earlier_attempts().empty())
-    absl::StrAppend(&request, "\n# Earlier attempts\n\n", EarlierFailures(work));
-  if (ContinuesWork(work)) {
-    const v1::CoderReport& report = work.earlier_report();
-    absl::StrAppend(
-        &request, "\n`git show HEAD` shows the earlier work.\n",
-        DataBlock("files", absl::StrCat("Written: ", ListPaths(report.files_written(), 50),
-                                        "\nRead: ", ListPaths(report.files_read(), 50))));
-  }
-  return request;
-}
 
 absl::StatusOr<v1::CoderReport> RunBuiltInAgent(const v1::CodeWork& work, Workspace& workspace,
                                                 StepContext& context) {
@@ -70,8 +21,8 @@ absl::StatusOr<v1::CoderReport> RunBuiltInAgent(const v1::CodeWork& work, Worksp
   const absl::Time deadline = absl::Now() + absl::Seconds(work.timeout_seconds());
   return RunAgent(
       {.model = work.model(),
-       .system = AgentSystemPrompt(work),
-       .request = AgentRequest(work),
+       .system = CoderInstructions(Prompt("coder"), work),
+       .request = CoderTask(work),
        .tools = WorkspaceTools(
            workspace, {work.protected_paths().begin(), work.protected_paths().end()}, deadline),
        .deadline = deadline,
@@ -129,6 +80,8 @@ absl::StatusOr<v1::CoderReport> RunCoder(const v1::CodeWork& work, Workspace& wo
       return RunBuiltInAgent(work, workspace, context);
     case v1::CODER_KIND_COMMAND:
       return RunCommand(work, workspace);
+    case v1::CODER_KIND_EXTERNAL:
+      return RunExternalCoder(work, workspace, context);
     case v1::CODER_KIND_MOCK:
       return RunMock(work, workspace, context);
     default:

@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "common/base/cancellation.h"
@@ -50,6 +51,8 @@ struct StepContext {
   google::protobuf::RepeatedPtrField<v1::Usage> usage;
   Path scratch_parent;
   std::list<TempFolder> scratch;
+  // What the step's commands were kept from reaching, for the audit log.
+  std::set<std::string> refused_requests;
 };
 
 // Marks an error with the kind of fault that the step is to report. Unmarked ones are of the

@@ -7,14 +7,9 @@
 
 #include "common/base/file.h"
 #include "worker/link/runner.pb.h"
+#include "worker/sandbox/socket_pair.h"
 
 namespace snodo {
-
-struct SocketPair {
-  static absl::StatusOr<SocketPair> Create();
-  Fd near;
-  Fd far;
-};
 
 // Returns when both directions have ended, or the stream has. SIGPIPE must be ignored.
 template <typename Stream>

@@ -189,6 +189,8 @@ absl::StatusOr<link::RunEvent> Runner::Execute(const SandboxCommand& command,
   request.set_timeout_milliseconds(absl::ToInt64Milliseconds(command.timeout));
   request.set_has_proxy(command.proxy != nullptr);
   request.set_watches_reads(command.reads != nullptr);
+  request.set_silence_milliseconds(absl::ToInt64Milliseconds(command.silence));
+  request.set_streams_output(command.on_output != nullptr);
 
   grpc::ClientContext call;
   const CallGuard guard(call, cancellation, absl::Now() + command.timeout + kGrace);
@@ -198,6 +200,7 @@ absl::StatusOr<link::RunEvent> Runner::Execute(const SandboxCommand& command,
   absl::Status tunnelled;
   for (link::RunEvent event; tunnelled.ok() && reader->Read(&event); last = std::move(event)) {
     if (event.has_connected()) tunnelled = tunnels.Open();
+    if (event.has_output() && command.on_output) command.on_output(event.output());
   }
   if (!tunnelled.ok()) call.TryCancel();
   const absl::Status finished = Outcome(reader->Finish(), cancellation);

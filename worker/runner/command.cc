@@ -89,18 +89,25 @@ absl::StatusOr<v1::CommandRun> RunCommand(const link::RunRequest& request,
   std::array<char, 64 * limits::kKiB> buffer;
   const auto read_output = [&] {
     const ssize_t count = TEMP_FAILURE_RETRY(read(output.read.get(), buffer.data(), buffer.size()));
-    if (count > 0) text.Append({buffer.data(), static_cast<size_t>(count)});
-    return count > 0;
+    if (count <= 0) return false;
+    const std::string_view bytes(buffer.data(), count);
+    text.Append(bytes);
+    if (request.streams_output()) hooks.on_output(bytes);
+    return true;
   };
   v1::CommandRun run;
-  LimitWatch limits(request.settings(), absl::Milliseconds(request.timeout_milliseconds()));
+  LimitWatch limits(request.settings(), absl::Milliseconds(request.timeout_milliseconds()),
+                    absl::Milliseconds(request.silence_milliseconds()));
   std::array<pollfd, 3> events = {
       {{output.read.get(), POLLIN, 0}, {process.exit_fd(), POLLIN, 0}, {proxy.get(), POLLIN, 0}}};
   bool cancelled = false;
   while (run.stopped_by().empty() && !cancelled) {
     if (poll(events.data(), events.size(), LimitWatch::kMilliseconds) < 0) continue;
     if (events[1].revents != 0) break;
-    if (events[0].revents != 0 && !read_output()) events[0].fd = -1;
+    if (events[0].revents != 0) {
+      if (!read_output()) events[0].fd = -1;
+      limits.NoteOutput();
+    }
     if (events[2].revents != 0) {
       if (Fd client(accept4(proxy.get(), nullptr, nullptr, SOCK_CLOEXEC)); client.is_open())
         hooks.on_connection(std::move(client));

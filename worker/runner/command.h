@@ -12,6 +12,7 @@ struct CommandHooks {
   // Takes each connection that the command makes to the proxy.
   std::function<void(Fd)> on_connection;
   std::function<bool()> is_cancelled;
+  std::function<void(std::string_view)> on_output;
 };
 
 // Afterwards every other process is dead, and the temporary folders are empty. So this is only for

@@ -86,10 +86,15 @@ grpc::Status RunnerService::Run(grpc::ServerContext* context, const link::RunReq
     event.mutable_connected();
     writer->Write(event);
   };
+  const auto forward = [&](std::string_view bytes) {
+    link::RunEvent event;
+    event.set_output(bytes);
+    writer->Write(event);
+  };
   std::optional<ReadWatch> watch;
   if (request->watches_reads()) watch.emplace(kSandboxWorkspace);
   absl::StatusOr<v1::CommandRun> run =
-      RunCommand(*request, {announce, [&] { return context->IsCancelled(); }});
+      RunCommand(*request, {announce, [&] { return context->IsCancelled(); }, forward});
   if (!run.ok()) return ToGrpc(run.status());
   link::RunEvent event;
   *event.mutable_ended() = *std::move(run);

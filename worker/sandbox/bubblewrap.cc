@@ -92,7 +92,7 @@ class Execution {
     if (command_.proxy != nullptr) ABSL_RETURN_IF_ERROR(command_.proxy->Start(init_));
     gate_ = Fd();
 
-    LimitWatch limits(command_.settings, command_.timeout);
+    LimitWatch limits(command_.settings, command_.timeout, command_.silence);
     std::array<pollfd, 3> events = {{{output_.get(), POLLIN, 0},
                                      {process.exit_fd(), POLLIN, 0},
                                      {cancellation_.fd(), POLLIN, 0}}};
@@ -100,7 +100,10 @@ class Execution {
       if (poll(events.data(), events.size(), LimitWatch::kMilliseconds) < 0) continue;
       if (events[1].revents != 0) break;
       if (events[2].revents != 0) return absl::CancelledError();
-      if (events[0].revents != 0 && !ReadOutput()) events[0].fd = -1;
+      if (events[0].revents != 0) {
+        if (!ReadOutput()) events[0].fd = -1;
+        limits.NoteOutput();
+      }
       if (limits.IsDue()) limits.Check(MeasureSandbox(init_), run_);
     }
     return absl::OkStatus();
@@ -113,6 +116,7 @@ class Execution {
   bool ReadOutput() {
     const std::string_view bytes = Read(output_);
     text_.Append(bytes);
+    if (command_.on_output) command_.on_output(bytes);
     return !bytes.empty();
   }
   bool ReadStatus() {

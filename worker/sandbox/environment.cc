@@ -33,7 +33,7 @@ std::map<std::string, std::string> CommandEnvironment(const SandboxCommand& comm
     variables["PATH"].insert(0, absl::StrJoin(command.program_folders, ":") + ":");
   if (has_proxy) {
     for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}) {
-      variables[name] = absl::StrCat("http://127.0.0.1:", Proxy::kPort);
+      variables[name] = "http://" + ProxyAuthority();
     }
   }
   return variables;

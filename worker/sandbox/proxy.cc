@@ -17,6 +17,7 @@
 
 #include "common/base/limits.h"
 #include "common/net/http.h"
+#include "worker/sandbox/socket_pair.h"
 
 namespace snodo {
 namespace {
@@ -84,6 +85,7 @@ void Relay(int from, int to, const Cancellation& stop) {
 }
 
 struct ProxyRequest {
+  // Empty if the client takes the proxy for a server.
   std::string host;
   int port = 80;
   bool tunnel = false;
@@ -92,8 +94,9 @@ struct ProxyRequest {
 };
 
 std::optional<ProxyRequest> ParseRequest(std::string_view bytes, size_t header_end) {
-  static const RE2 kTunnel(R"(CONNECT ([\w.-]+):(\d{1,5}) HTTP/1\.[01])");
-  static const RE2 kPlain(R"(([A-Z]+) http://([\w.-]+)(?::(\d{1,5}))?(/\S*)? (HTTP/1\.[01]))");
+  static const RE2 kTunnel(R"(CONNECT ([\w.-]{1,253}):(\d{1,5}) HTTP/1\.[01])");
+  static const RE2 kPlain(
+      R"(([A-Z]+) (?:http://([\w.-]{1,253})(?::(\d{1,5}))?)?(/\S*)? (HTTP/1\.[01]))");
   const std::vector<std::string_view> lines = absl::StrSplit(bytes.substr(0, header_end), "\r\n");
   ProxyRequest request;
   std::string method;
@@ -138,6 +141,8 @@ bool IsHostAllowed(const std::vector<std::string>& entries, std::string_view hos
                                            : absl::EqualsIgnoreCase(host, allowed.first);
   });
 }
+
+std::string ProxyAuthority() { return absl::StrCat("127.0.0.1:", Proxy::kPort); }
 
 absl::StatusOr<Fd> ListenAsProxy(Fd socket, uint32_t address) {
   const sockaddr_in local{
@@ -195,6 +200,13 @@ void Proxy::Accept(const Fd& listener) {
   }
 }
 
+bool Proxy::Admit(const std::string& host, int port) {
+  if (IsHostAllowed(allowed_hosts_(), host, port)) return true;
+  const absl::MutexLock lock(mutex_);
+  if (refused_.size() < kMaxRefusalsKept) refused_.insert(absl::StrCat(host, ":", port));
+  return false;
+}
+
 void Proxy::Serve(const Fd& client) {
   std::string bytes;
   size_t header_end = 0;
@@ -206,18 +218,27 @@ void Proxy::Serve(const Fd& client) {
     Send(client.get(), Refusal(status, text), stop_);
   };
   const std::optional<ProxyRequest> request = ParseRequest(bytes, header_end);
-  if (!request) return refuse("400 Bad Request", "snodo: not a proxy request\n");
+  if (!request || (request->host.empty() && !own_server_))
+    return refuse("400 Bad Request", "snodo: not a proxy request\n");
 
   const std::string authority = absl::StrCat(request->host, ":", request->port);
-  if (!IsHostAllowed(allowed_hosts_(), request->host, request->port)) {
-    {
-      const absl::MutexLock lock(mutex_);
-      if (refused_.size() < kMaxRefusalsKept) refused_.insert(authority);
-    }
-    return refuse("403 Forbidden",
-                  absl::StrCat("snodo: ", authority, " is not in sandbox.allowed_hosts\n"));
+  std::jthread own;
+  absl::StatusOr<Fd> host;
+  if (own_server_ && (request->host.empty() || authority == ProxyAuthority())) {
+    absl::StatusOr<SocketPair> pair = SocketPair::Create();
+    if (!pair.ok()) return;
+    host = std::move(pair->near);
+    own = std::jthread([this, far = std::move(pair->far)] {
+      own_server_(far, stop_);
+      shutdown(far.get(), SHUT_RDWR);
+    });
+  } else if (Admit(request->host, request->port)) {
+    host = Connect(authority, stop_);
+  } else {
+    // Of a refused tunnel, most clients show only the status line.
+    const std::string why = absl::StrCat("snodo: ", authority, " is not in sandbox.allowed_hosts");
+    return refuse(absl::StrCat("403 Forbidden (", why, ")"), why + "\n");
   }
-  const absl::StatusOr<Fd> host = Connect(authority, stop_);
   if (!host.ok())
     return refuse("502 Bad Gateway",
                   absl::StrCat("snodo: ", authority, ": ", host.status().message(), "\n"));

@@ -19,6 +19,9 @@ namespace snodo {
 // An entry is `host` (ports 80 and 443), `host:port`, or either with `*.` before a domain.
 bool IsHostAllowed(const std::vector<std::string>& entries, std::string_view host, int port);
 
+// Where a command finds the proxy: `host:port`.
+std::string ProxyAuthority();
+
 // Makes a TCP socket listen on the proxy's port, at an IPv4 address in host order.
 absl::StatusOr<Fd> ListenAsProxy(Fd socket, uint32_t address);
 
@@ -28,9 +31,13 @@ class Proxy {
   static constexpr int kPort = 3128;
   static constexpr size_t kMaxConnections = 128;
 
-  // `allowed_hosts` is called, from any thread, when a connection is asked for.
-  explicit Proxy(std::function<std::vector<std::string>()> allowed_hosts)
-      : allowed_hosts_(std::move(allowed_hosts)) {}
+  // Serves one request that was made of the proxy's own address, from the socket that it is given.
+  using OwnServer = std::function<void(const Fd&, const Cancellation& stop)>;
+
+  // Both are called from any thread; `allowed_hosts` when a connection is asked for.
+  explicit Proxy(std::function<std::vector<std::string>()> allowed_hosts,
+                 OwnServer own_server = nullptr)
+      : allowed_hosts_(std::move(allowed_hosts)), own_server_(std::move(own_server)) {}
   ~Proxy() { Stop(); }
 
   // Listens inside the network namespace of process `pid`.
@@ -52,8 +59,11 @@ class Proxy {
   void Accept(const Fd& listener);
   void ForgetClosed();
   void Serve(const Fd& client);
+  // Records the refusal if it is not.
+  bool Admit(const std::string& host, int port);
 
   const std::function<std::vector<std::string>()> allowed_hosts_;
+  const OwnServer own_server_;
   Cancellation stop_;
   std::thread acceptor_;
   std::list<Connection> connections_;

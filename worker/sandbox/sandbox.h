@@ -46,6 +46,10 @@ struct SandboxCommand {
   Inputs* reads = nullptr;
   // False if nobody will look at what the command writes, or run another after it.
   bool keeps_files = true;
+  // It is stopped, as out of time, when it has printed nothing for this long. Zero: never.
+  absl::Duration silence;
+  // If set, receives all of the output as it comes, on the caller's thread.
+  std::function<void(std::string_view)> on_output;
 };
 
 // Runs commands one after another, all with the same mounts and settings. What is written to a

@@ -46,6 +46,9 @@ void LimitWatch::Check(const SandboxUsage& usage, v1::CommandRun& run) {
     run.set_stopped_by("the time limit of " +
                        absl::FormatDuration(absl::Ceil(timeout_, absl::Seconds(1))));
     run.set_timed_out(true);
+  } else if (silence_ > absl::ZeroDuration() && checked_ - heard_ >= silence_) {
+    run.set_stopped_by(absl::StrCat(kSilenceLimit, absl::FormatDuration(silence_)));
+    run.set_timed_out(true);
   }
 }
 

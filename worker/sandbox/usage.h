@@ -23,13 +23,18 @@ SandboxUsage MeasureSandbox(pid_t init);
 // Of the processes in one /proc, except the first, which is ours.
 SandboxUsage MeasureProcesses(const Path& proc);
 
+// How `CommandRun.stopped_by` begins for a command that fell silent.
+inline constexpr std::string_view kSilenceLimit = "the limit on silence of ";
+
 // Holds one command to its limits. Its time starts at construction.
 class LimitWatch {
  public:
   static constexpr int kMilliseconds = 100;
 
-  LimitWatch(const v1::SandboxSettings& settings, absl::Duration timeout)
-      : settings_(settings), timeout_(timeout) {}
+  LimitWatch(const v1::SandboxSettings& settings, absl::Duration timeout, absl::Duration silence)
+      : settings_(settings), timeout_(timeout), silence_(silence) {}
+
+  void NoteOutput() { heard_ = absl::Now(); }
 
   // Whether it is time for the next `Check`.
   bool IsDue() const { return absl::Now() - checked_ >= absl::Milliseconds(kMilliseconds); }
@@ -39,8 +44,10 @@ class LimitWatch {
  private:
   const v1::SandboxSettings& settings_;
   const absl::Duration timeout_;
+  const absl::Duration silence_;
   const absl::Time start_ = absl::Now();
   absl::Time checked_ = start_;
+  absl::Time heard_ = start_;
 };
 
 }  // namespace snodo

@@ -97,6 +97,8 @@ absl::Status Carrier::Carry(v1::Assignment assignment, const Cancellation& cance
     *complete.mutable_result()->mutable_fault() = ToFault(result.status());
   }
   *complete.mutable_result()->mutable_usage() = context.usage;
+  complete.mutable_result()->mutable_refused_requests()->Assign(context.refused_requests.begin(),
+                                                                context.refused_requests.end());
   return client.Call(&WorkerStub::CompleteStep, complete).status();
 }
 

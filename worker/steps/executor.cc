@@ -74,6 +74,8 @@ absl::StatusOr<v1::CoderRun> Executor::Code(const v1::CodeWork& work, Repository
   v1::CoderRun run;
   ABSL_ASSIGN_OR_RETURN(*run.mutable_report(), RunCoder(work, workspace, context));
   ABSL_ASSIGN_OR_RETURN(const std::string tree, workspace.Snapshot());
+  run.mutable_credential_paths()->Assign(workspace.withheld().begin(), workspace.withheld().end());
+  if (!run.credential_paths().empty()) return run;
   ABSL_ASSIGN_OR_RETURN(const CommitInfo base, repository.ReadCommit(base_commit));
   if (tree == base.tree) return run;
   ABSL_ASSIGN_OR_RETURN(*run.mutable_commit(),

@@ -98,6 +98,10 @@ class Snapshotter {
         Layers({source_.prepared}).Read(path, size).value_or("-" + contents) == contents) {
       return TreeEntry{};
     }
+    if (source_.secrets.FoundIn(contents) || source_.secrets.FoundIn(path)) {
+      source_.withheld.push_back(source_.secrets.Mask(path));
+      return old;
+    }
     if (!entry.is_link()) ABSL_RETURN_IF_ERROR(ApplyAttributes(path, old, contents));
     ABSL_ASSIGN_OR_RETURN(entry.id, repository_.WriteBlob(contents));
     return entry;

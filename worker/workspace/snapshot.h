@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/git/repository.h"
+#include "worker/workspace/known_secrets.h"
 #include "worker/workspace/layers.h"
 
 namespace snodo {
@@ -19,6 +20,10 @@ struct SnapshotSource {
   Path prepared;
   // An empty folder for this call's own use.
   Path scratch;
+  // A file that holds one of these, or is named by one, is written nowhere: every later command can
+  // read the repository's objects. Its path, masked, is added to `withheld`.
+  const KnownSecrets& secrets;
+  std::vector<std::string>& withheld;
 };
 
 // Leaves out new files that .gitignore excludes, except under `.snodo/`, where every change must

@@ -36,6 +36,7 @@ absl::StatusOr<Workspace> Workspace::Open(Source source, StepContext& context) {
   ABSL_ASSIGN_OR_RETURN(const CommitInfo commit,
                         workspace.repository().ReadCommit(workspace.source_.commit));
   workspace.snapshot_ = workspace.base_tree_ = commit.tree;
+  for (const auto& [provider, key] : context.credentials.api_keys()) workspace.secrets().Add(key);
   ABSL_RETURN_IF_ERROR(workspace.Lay());
   ABSL_RETURN_IF_ERROR(workspace.WriteHead());
   return workspace;
@@ -90,34 +91,35 @@ absl::Status Workspace::WriteHead() {
 
 absl::StatusOr<v1::CommandRun> Workspace::Run(const std::string& script, const std::string& input,
                                               absl::Duration timeout) {
-  return Execute({.script = script, .input = input, .timeout = timeout});
-}
-
-absl::StatusOr<v1::CommandRun> Workspace::RunWithProxy(const std::string& script,
-                                                       absl::Duration timeout, Proxy& proxy,
-                                                       Inputs& reads) {
-  return Execute({.script = script, .timeout = timeout, .proxy = &proxy, .reads = &reads});
+  return Execute({.script = script, .input = input, .timeout = timeout}, context_.cancellation);
 }
 
 absl::StatusOr<v1::CommandRun> Workspace::RunLast(const std::string& script,
                                                   const std::string& input,
                                                   absl::Duration timeout) && {
-  return Execute({.script = script, .input = input, .timeout = timeout, .keeps_files = false});
+  return Execute({.script = script, .input = input, .timeout = timeout, .keeps_files = false},
+                 context_.cancellation);
 }
 
-absl::StatusOr<v1::CommandRun> Workspace::Execute(SandboxCommand command) {
+Path Workspace::folder() const {
+  return JoinPath(kSandboxWorkspace, source_.settings.subdirectory());
+}
+
+absl::StatusOr<v1::CommandRun> Workspace::Execute(SandboxCommand command,
+                                                  const Cancellation& cancellation) {
   snapshot_.reset();
   const std::string& subdirectory = source_.settings.subdirectory();
-  command.directory = JoinPath(kSandboxWorkspace, subdirectory);
+  command.directory = folder();
   command.mounts = mounts_;
-  command.settings = source_.settings.sandbox();
+  const v1::SandboxSettings own = std::exchange(command.settings, source_.settings.sandbox());
+  command.settings.MergeFrom(own);
   if (source_.prepared) {
     if (IsFolder(source_.prepared->files / subdirectory / ".venv/bin"))
       command.program_folders.push_back(command.directory / ".venv/bin");
     if (IsFolder(source_.prepared->home / ".local/bin"))
       command.program_folders.push_back(Path(kSandboxHome) / ".local/bin");
   }
-  return session_->Run(command, context_.cancellation);
+  return session_->Run(command, cancellation);
 }
 
 const Layers& Workspace::mutable_files() {
@@ -127,14 +129,19 @@ const Layers& Workspace::mutable_files() {
 
 absl::StatusOr<std::string> Workspace::Snapshot() {
   if (!snapshot_) {
+    withheld_.clear();
     ABSL_ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create(folder_));
-    ABSL_ASSIGN_OR_RETURN(
-        snapshot_,
+    absl::StatusOr<std::string> tree =
         SnapshotTree(repository(), {.layers = layers_,
                                     .base_tree = base_tree_,
                                     .complete = IsCopy(),
                                     .prepared = source_.prepared ? source_.prepared->files : Path(),
-                                    .scratch = scratch.path()}));
+                                    .scratch = scratch.path(),
+                                    .secrets = *secrets_,
+                                    .withheld = withheld_});
+    if (!tree.ok())
+      return absl::Status(tree.status().code(), secrets_->Mask(tree.status().message()));
+    snapshot_ = *std::move(tree);
   }
   return *snapshot_;
 }

@@ -8,6 +8,7 @@
 #include "worker/context/step_context.h"
 #include "worker/sandbox/sandbox.h"
 #include "worker/workspace/checkouts.h"
+#include "worker/workspace/known_secrets.h"
 #include "worker/workspace/layers.h"
 
 namespace snodo {
@@ -38,9 +39,9 @@ class Workspace {
   // Runs in the project's folder.
   absl::StatusOr<v1::CommandRun> Run(const std::string& script, const std::string& input,
                                      absl::Duration timeout);
-  // The same, with a way out. `reads` receives the files that it opened. For a private copy.
-  absl::StatusOr<v1::CommandRun> RunWithProxy(const std::string& script, absl::Duration timeout,
-                                              Proxy& proxy, Inputs& reads);
+  // The same, with all that a command can ask for. Its folder and mounts are the workspace's, and
+  // its settings are added to the workspace's. `reads` needs a private copy.
+  absl::StatusOr<v1::CommandRun> Execute(SandboxCommand command, const Cancellation& cancellation);
   // The same, where only the output matters: the files are left in no known state.
   absl::StatusOr<v1::CommandRun> RunLast(const std::string& script, const std::string& input,
                                          absl::Duration timeout) &&;
@@ -51,9 +52,15 @@ class Workspace {
 
   // The tree that the files now make.
   absl::StatusOr<std::string> Snapshot();
+  // At first, the step's keys. A changed file that holds one is left out of the snapshot.
+  KnownSecrets& secrets() { return *secrets_; }
+  // The files that the last snapshot left out for that.
+  const std::vector<std::string>& withheld() const { return withheld_; }
   // Makes the files those of `tree`. Ignored files stay.
   absl::Status Restore(const std::string& tree);
 
+  // The project's folder, as commands see it.
+  Path folder() const;
   Repository& repository() const { return source_.repository; }
   // Where what was written here, and in HOME, has gone.
   PreparedLayers written() const { return {folder_ / "files", folder_ / "home"}; }
@@ -64,7 +71,6 @@ class Workspace {
   bool IsCopy() const { return source_.private_copy || !source_.sandbox.has_overlays(); }
   absl::Status Lay();
   absl::Status WriteHead();
-  absl::StatusOr<v1::CommandRun> Execute(SandboxCommand command);
 
   Source source_;
   StepContext& context_;
@@ -75,6 +81,8 @@ class Workspace {
   Layers layers_{{}};
   std::vector<Mount> mounts_;
   std::optional<std::string> snapshot_;
+  std::unique_ptr<KnownSecrets> secrets_ = std::make_unique<KnownSecrets>();
+  std::vector<std::string> withheld_;
 };
 
 }  // namespace snodo

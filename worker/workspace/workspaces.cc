@@ -201,8 +201,12 @@ absl::StatusOr<std::string> Workspaces::Build(Repository& repository,
                                         context));
   const PreparedLayers written = workspace.written();
   Inputs inputs;
-  ABSL_ASSIGN_OR_RETURN(const v1::CommandRun run,
-                        workspace.RunWithProxy(recipe.command, kPreparationTime, proxy, inputs));
+  ABSL_ASSIGN_OR_RETURN(const v1::CommandRun run, workspace.Execute({.script = recipe.command,
+                                                                     .timeout = kPreparationTime,
+                                                                     .proxy = &proxy,
+                                                                     .reads = &inputs},
+                                                                    context.cancellation));
+  context.refused_requests.merge(proxy.refused());
   if (run.exit_code() != 0) return PreparationFailure(recipe.command, run, proxy.refused());
   if (!proxy.refused().empty())
     context.say("preparation was kept from reaching " + ListPaths(proxy.refused()));

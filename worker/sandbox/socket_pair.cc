@@ -1,4 +1,6 @@
-#include "worker/link/tunnel.h"
+#include "worker/sandbox/socket_pair.h"
+
+#include <sys/socket.h>
 
 #include <array>
 
