@@ -14,6 +14,7 @@ snodo_library(snodo_git git snodo_base snodo_proto libgit2::libgit2package iconv
 snodo_library(snodo_models models snodo_base snodo_grpc)
 snodo_embed(snodo_models ModelData models/data/*.txt)
 snodo_library(snodo_config config snodo_protocol snodo_models)
+snodo_embed(snodo_config CoderFiles config/coders.yml)
 snodo_library(snodo_client client snodo_base snodo_grpc re2::re2)
 snodo_library(snodo_daemon daemon snodo_base absl::flags absl::flags_parse absl::log_initialize)
 snodo_library(snodo_container container snodo_base re2::re2)

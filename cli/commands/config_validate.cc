@@ -5,6 +5,7 @@
 #include "cli/flow/open_project.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/config/coders.h"
 #include "common/config/providers.h"
 
 namespace snodo {
@@ -60,6 +61,8 @@ void CheckMeaning(const Config& config, Report& report) {
     if (!config.Has(key) || (provider.ok() && Contains(providers, *provider))) continue;
     report.Check(key, ResolveModel(config, model, credentials).status());
   }
+  for (const std::string& name : config.BlockNames("coders"))
+    report.Check("coders." + name, CheckExternalCoder(config, name));
   for (const std::string& model : config.BlockNames("model_info")) {
     const std::string key = "model_info." + model;
     const absl::StatusOr<v1::ModelEndpoint> endpoint = ResolveModel(config, model, credentials);

@@ -6,6 +6,7 @@
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/config/coders.h"
 
 namespace snodo {
 namespace {
@@ -78,6 +79,10 @@ std::vector<std::pair<std::string, std::string>> ConfiguredModels(const Config& 
   for (const char* key : {"llm.validator.fallback", "llm.recon.models"}) {
     for (const std::string& model : config.List(key)) models.emplace_back(key, model);
   }
+  // An external coder has its own names for models. Only `model` serves other roles too.
+  if (const auto split = SplitCoderModel(config, models[0].second)) models[0].second = split->model;
+  std::erase_if(
+      models, [&](const auto& entry) { return SplitCoderModel(config, entry.second).has_value(); });
   return models;
 }
 
@@ -143,7 +148,10 @@ absl::StatusOr<v1::ModelSettings> ResolveForRole(const Config& config, std::stri
                                                  const std::string& role,
                                                  v1::Credentials& credentials) {
   v1::ModelSettings settings;
-  ABSL_ASSIGN_OR_RETURN(*settings.add_endpoints(), ResolveModel(config, model, credentials));
+  // A `model` that chooses an external coder serves the other roles without its prefix.
+  const std::optional<PrefixedModel> split = SplitCoderModel(config, model);
+  ABSL_ASSIGN_OR_RETURN(*settings.add_endpoints(),
+                        ResolveModel(config, split ? split->model : model, credentials));
   settings.set_max_tokens(config.Int("llm." + role + ".max_tokens"));
   settings.set_reasoning_effort(
       absl::AsciiStrToLower(config.Text("llm." + role + ".reasoning_effort")));

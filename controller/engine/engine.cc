@@ -16,6 +16,17 @@
 namespace snodo {
 namespace {
 
+constexpr size_t kMaxRefusals = 40;
+
+void NoteRefusals(Draft& draft, const input::StepFinished& finished) {
+  std::vector<std::string> refused;
+  for (const std::string& request : finished.result.refused_requests()) {
+    if (refused.size() < kMaxRefusals) refused.push_back(Scrub(draft.task(), Head(request, 300)));
+  }
+  if (!refused.empty())
+    draft.Emit("network_refused", {{"step_id", finished.step_id}, {"refused", JsonArray(refused)}});
+}
+
 absl::Status Handle(Draft& draft, const input::StepFinished& finished) {
   v1::Task& task = draft.task();
   auto& open = *task.mutable_open_steps();
@@ -24,6 +35,7 @@ absl::Status Handle(Draft& draft, const input::StepFinished& finished) {
   const v1::OpenStep step = std::move(*found);
   open.erase(found);
 
+  NoteRefusals(draft, finished);
   switch (step.kind()) {
     case v1::STEP_KIND_VALIDATE:
       OnValidatorFinished(draft, step.validator_id(), finished.result);

@@ -4,6 +4,7 @@
 #include "common/task/task.h"
 #include "controller/engine/predicate.h"
 #include "controller/store/audit_store.h"
+#include "controller/store/call_ledger.h"
 #include "controller/store/signing_keys.h"
 #include "controller/store/sql.h"
 
@@ -13,11 +14,14 @@ absl::Status SaveAttestation(Sql& sql, const Keys& keys, const v1::Task& task) {
   ABSL_ASSIGN_OR_RETURN(const ChainHead head, ReadChainHead(sql, task.project_id()));
   ABSL_ASSIGN_OR_RETURN(const KeyRing ring, LoadKeyRing(sql, keys));
   const std::string& commit = CurrentChange(task).commit();
+  v1::Task with_usage = task;
+  AddRecordedUsage(
+      sql, {with_usage.mutable_jobs()->pointer_begin(), with_usage.mutable_jobs()->pointer_end()});
   sql.Run(
       "INSERT INTO attestations VALUES ($1, $2, $3, $4) ON CONFLICT (task_id) DO UPDATE SET "
       "commit_id = $3, envelope = $4",
       task.id(), task.project_id(), commit,
-      SignAttestation(commit, GatePredicate(task, head),
+      SignAttestation(commit, GatePredicate(with_usage, head),
                       SignerKey(OriginOf(task.project_id()), ring.seed)));
   return absl::OkStatus();
 }

@@ -95,22 +95,19 @@ v1::Allowance Total(const Spent& spent) {
 }
 
 // `take` gets a job's id, and one sum of its calls.
-absl::Status ReadUsageOf(Database& database, const std::set<std::string>& task_ids,
-                         absl::FunctionRef<void(std::string_view, v1::Usage)> take) {
-  return database.Query([&](Sql& sql) {
-    for (const auto row :
-         sql.Run("SELECT " SNODO_USAGE_SUMS ", role, validator, model, job_id FROM model_calls "
-                 "WHERE task_id = ANY($1::text[]) GROUP BY role, validator, model, job_id ORDER BY "
-                 "role, validator, model",
-                 TextArray(task_ids))) {
-      v1::Usage usage = ReadUsage(row);
-      usage.set_role(ReadText(row[kUsageColumns]));
-      usage.set_validator_id(ReadText(row[kUsageColumns + 1]));
-      usage.set_model(ReadText(row[kUsageColumns + 2]));
-      take(row[kUsageColumns + 3].view(), std::move(usage));
-    }
-    return absl::OkStatus();
-  });
+void ReadUsageOf(Sql& sql, const std::set<std::string>& task_ids,
+                 absl::FunctionRef<void(std::string_view, v1::Usage)> take) {
+  for (const auto row :
+       sql.Run("SELECT " SNODO_USAGE_SUMS ", role, validator, model, job_id FROM model_calls "
+               "WHERE task_id = ANY($1::text[]) GROUP BY role, validator, model, job_id ORDER BY "
+               "role, validator, model",
+               TextArray(task_ids))) {
+    v1::Usage usage = ReadUsage(row);
+    usage.set_role(ReadText(row[kUsageColumns]));
+    usage.set_validator_id(ReadText(row[kUsageColumns + 1]));
+    usage.set_model(ReadText(row[kUsageColumns + 2]));
+    take(row[kUsageColumns + 3].view(), std::move(usage));
+  }
 }
 
 }  // namespace
@@ -162,22 +159,31 @@ absl::Status SettleCallsAndNotify(Database& database, const ModelCalls& calls) {
   });
 }
 
-absl::Status AddRecordedUsage(Database& database, const std::vector<v1::Job*>& jobs) {
+void AddRecordedUsage(Sql& sql, const std::vector<v1::Job*>& jobs) {
   std::set<std::string> task_ids;
   std::map<std::string_view, v1::Job*> by_id;
   for (v1::Job* job : jobs) {
     task_ids.insert(job->task_id());
     by_id[job->id()] = job;
   }
-  return ReadUsageOf(database, task_ids, [&](std::string_view job_id, v1::Usage usage) {
+  ReadUsageOf(sql, task_ids, [&](std::string_view job_id, v1::Usage usage) {
     if (const auto job = by_id.find(job_id); job != by_id.end())
       *job->second->add_usage() = std::move(usage);
   });
 }
 
+absl::Status AddRecordedUsage(Database& database, const std::vector<v1::Job*>& jobs) {
+  return database.Query([&](Sql& sql) {
+    AddRecordedUsage(sql, jobs);
+    return absl::OkStatus();
+  });
+}
+
 absl::Status AddRecordedUsage(Database& database, v1::Recon& recon) {
-  return ReadUsageOf(database, {recon.id()}, [&](std::string_view, v1::Usage usage) {
-    *recon.add_usage() = std::move(usage);
+  return database.Query([&](Sql& sql) {
+    ReadUsageOf(sql, {recon.id()},
+                [&](std::string_view, v1::Usage usage) { *recon.add_usage() = std::move(usage); });
+    return absl::OkStatus();
   });
 }
 

@@ -26,6 +26,7 @@ void SettleCalls(Sql& sql, const ModelCalls& calls);
 absl::Status SettleCallsAndNotify(Database& database, const ModelCalls& calls);
 
 // Adds the recorded calls to each job's usage.
+void AddRecordedUsage(Sql& sql, const std::vector<v1::Job*>& jobs);
 absl::Status AddRecordedUsage(Database& database, const std::vector<v1::Job*>& jobs);
 absl::Status AddRecordedUsage(Database& database, v1::Recon& recon);
 

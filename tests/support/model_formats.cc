@@ -198,10 +198,15 @@ std::vector<std::string> AnthropicEvents(const ModelAnswer& answer, int turn) {
                                                       {"cache_creation_input_tokens", 30},
                                                       {"cache_read_input_tokens", 60},
                                                       {"output_tokens", 1}};
-  std::vector<std::string> events = {
-      NamedEvent(
-          {{"type", "message_start"}, {"message", {{"role", "assistant"}, {"usage", usage}}}}),
-      NamedEvent({{"type", "ping"}})};
+  std::vector<std::string> events = {NamedEvent({{"type", "message_start"},
+                                                 {"message",
+                                                  {{"id", absl::StrCat("msg_", turn)},
+                                                   {"type", "message"},
+                                                   {"role", "assistant"},
+                                                   {"model", "scripted"},
+                                                   {"content", Json::array()},
+                                                   {"usage", usage}}}}),
+                                     NamedEvent({{"type", "ping"}})};
   int index = 0;
   const auto add = [&](const Json& block, const std::vector<Json>& deltas) {
     events.push_back(

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 #include <re2/re2.h>
 
-#include "tests/support/model_formats.h"
+#include "tests/support/format_parts.h"
 
 namespace snodo::test {
 namespace {
@@ -73,6 +73,13 @@ std::vector<std::string> Events(Format format, const ModelAnswer& answer, int tu
                       Member(Member(body, "stream_options"), "include_usage") == true);
 }
 
+// Each turn that called a tool comes back with its reasoning.
+ModelCall ReadLoosely(const ServedRequest& request) {
+  const bool returned =
+      absl::StrContains(request.body, kSignature) || absl::StrContains(request.body, kReasoning);
+  return {.text = request.body, .turn = returned ? 1 : 0};
+}
+
 void Recognise(ModelCall& call) {
   static const RE2 kValidator("You are the validator `([^`]+)`");
   static const RE2 kTaskId("Task id: (\\S+)");
@@ -138,7 +145,8 @@ ServedResponse ModelServer::Serve(const ServedRequest& request) {
       throw std::invalid_argument("the body must be application/json");
     if (anthropic && headers["anthropic-version"].empty())
       throw std::invalid_argument("anthropic-version is required");
-    call = anthropic                      ? ReadAnthropicRequest(body)
+    call = other_clients_ && !headers["user-agent"].starts_with("snodo/") ? ReadLoosely(request)
+           : anthropic                    ? ReadAnthropicRequest(body)
            : format == Format::kResponses ? ReadResponsesRequest(body)
            : format == Format::kGemini    ? ReadGeminiRequest(model, body)
                                           : ReadOpenAiRequest(body);

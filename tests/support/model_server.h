@@ -21,6 +21,9 @@ class ModelServer {
   explicit ModelServer(ModelScript script = Agreeable);
 
   void Script(ModelScript script);
+  // From now on, requests from programs other than snodo need only the key. Their own makers know
+  // better than we do what a provider takes. Such a call's `text` is its whole body.
+  void ServeOtherClients() { other_clients_ = true; }
   std::string base_url() const { return http_.url() + "/v1"; }
   // For the Gemini format.
   std::string gemini_url() const { return http_.url() + "/v1beta"; }
@@ -39,6 +42,7 @@ class ModelServer {
   ModelScript script_;
   std::vector<ModelCall> calls_;
   std::atomic<int> listings_ = 0;
+  std::atomic<bool> other_clients_ = false;
   HttpServer http_;
 };
 

@@ -56,6 +56,8 @@ ModelCall ReadResponsesRequest(const Json& body) {
 std::vector<std::string> ResponsesEvents(const ModelAnswer& answer, int turn) {
   Json response = {{"id", absl::StrCat("resp_", turn)},
                    {"object", "response"},
+                   {"created_at", 1},
+                   {"model", "scripted"},
                    {"status", "in_progress"},
                    {"error", nullptr},
                    {"output", Json::array()}};
@@ -89,6 +91,15 @@ std::vector<std::string> ResponsesEvents(const ModelAnswer& answer, int turn) {
         "response.output_text.delta", {answer.text});
   }
   for (const ModelAnswer::Call& call : answer.calls) {
+    // A custom tool takes plain text.
+    if (call.arguments.is_string()) {
+      add({{"type", "custom_tool_call"},
+           {"call_id", absl::StrCat("call_", turn, "_", events.size())},
+           {"name", call.name},
+           {"input", call.arguments}},
+          "input", "", {});
+      continue;
+    }
     add({{"type", "function_call"},
          {"call_id", absl::StrCat("call_", turn, "_", events.size())},
          {"name", call.name},

@@ -118,9 +118,7 @@ absl::StatusOr<Reply> Model::CallIfItFits(const Conversation& conversation, absl
 }
 
 absl::StatusOr<Reply> Model::CallWithRetries(const WireCall& call, absl::Time deadline) {
-  Pace& pace =
-      Pace::Of(HashFields({endpoint_.base_url(),
-                           absl::StrJoin(ProviderHeaders(endpoint_, context_.credentials), "\n")}));
+  Pace& pace = Pace::Of(endpoint_, context_.credentials);
   const std::string where = absl::StrCat(endpoint_.name(), " at ", endpoint_.base_url(), ": ");
   const absl::Time since = absl::Now();
   absl::Duration waited;

@@ -1,9 +1,13 @@
 #include "worker/llm/pace.h"
 
 #include <absl/base/no_destructor.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <map>
+
+#include "common/base/digest.h"
+#include "common/models/access.h"
 
 namespace snodo {
 namespace {
@@ -47,6 +51,11 @@ void Pace::NoteServed(absl::Time now) {
 absl::Time Pace::last_served() const {
   const absl::MutexLock lock(mutex_);
   return last_served_;
+}
+
+Pace& Pace::Of(const v1::ModelEndpoint& endpoint, const v1::Credentials& credentials) {
+  return Of(HashFields(
+      {endpoint.base_url(), absl::StrJoin(ProviderHeaders(endpoint, credentials), "\n")}));
 }
 
 }  // namespace snodo

@@ -7,6 +7,8 @@
 
 #include <string>
 
+#include "snodo/v1/settings.pb.h"
+
 namespace snodo {
 
 // Thread-safe.
@@ -14,6 +16,7 @@ class Pace {
  public:
   // The one for an address and a key. It lasts as long as the process.
   static Pace& Of(const std::string& account);
+  static Pace& Of(const v1::ModelEndpoint& endpoint, const v1::Credentials& credentials);
 
   // Zero if a call may start now, which uses up that turn. Otherwise how long until one may.
   absl::Duration TakeTurn(absl::Time now);

@@ -122,6 +122,8 @@ absl::Status Carrier::Carry(v1::Assignment assignment, const Cancellation& cance
   } else {
     *complete.mutable_result()->mutable_fault() = ToFault(result.status());
   }
+  complete.mutable_result()->mutable_refused_requests()->Assign(context.refused_requests.begin(),
+                                                                context.refused_requests.end());
   return context.meter.Send([&](const ModelCalls& calls) {
     *complete.mutable_calls() = calls;
     return client.Call(&WorkerStub::CompleteStep, complete).status();
