@@ -30,7 +30,7 @@ add_custom_target(programs)
 add_custom_target(tidy)
 
 set(SNODO_OPTIMIZATION -O2)
-set(SNODO_PCH product_pch)
+set(SNODO_PCH proto_pch)
 set(SNODO_COMMON_HEADERS
     <algorithm> <filesystem> <functional> <map> <set> <thread>
     <absl/log/check.h> <absl/log/log.h> <absl/status/status_macros.h> <absl/status/statusor.h>
@@ -40,6 +40,13 @@ set(SNODO_COMMON_HEADERS
 snodo_precompiled_header(${SNODO_PCH} ${SNODO_OPTIMIZATION} ${SNODO_COMMON_HEADERS})
 
 add_subdirectory(proto)
+
+# Parsing the generated API takes longer than compiling most files that use it.
+list(APPEND SNODO_COMMON_HEADERS ${SNODO_API_HEADERS} <absl/cleanup/cleanup.h> <absl/strings/match.h>
+     <absl/strings/str_replace.h> <absl/time/clock.h> <re2/re2.h>)
+set(SNODO_PCH product_pch)
+snodo_precompiled_header(${SNODO_PCH} ${SNODO_OPTIMIZATION} ${SNODO_COMMON_HEADERS})
+
 add_subdirectory(common)
 add_subdirectory(controller)
 add_subdirectory(worker)

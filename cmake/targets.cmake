@@ -7,6 +7,10 @@ function(snodo_precompiled_header name optimization)
   target_compile_options(${name} PRIVATE ${optimization})
   target_link_libraries(${name} PRIVATE Threads::Threads)
   target_precompile_headers(${name} PRIVATE ${ARGN})
+  if(TARGET snodo_generated)
+    add_dependencies(${name} snodo_generated)
+    target_include_directories(${name} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/proto)
+  endif()
 endfunction()
 
 # Gives `target` the options of its folder, and a clang-tidy run for each source. A run depends
