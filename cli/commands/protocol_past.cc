@@ -1,5 +1,6 @@
 // The commands that read a project's history: `protocol signals` and `protocol replay`.
 #include "cli/commands/commands.h"
+#include "cli/flow/usage.h"
 #include "cli/flow/views.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
@@ -54,7 +55,16 @@ int64_t VerdictCount(const v1::ValidatorRecord& record) {
   return record.passes() + record.warns() + record.blockers();
 }
 
+std::string CostOf(const v1::ValidatorRecord& record) {
+  v1::Usage usage;
+  usage.set_calls(record.model_calls());
+  usage.set_priced_calls(record.model_calls() - record.unpriced_calls());
+  usage.set_cost(record.cost());
+  return usage.calls() == 0 ? "-" : DescribeCost(usage);
+}
+
 Json ValidatorJson(const v1::ValidatorRecord& record) {
+  const int64_t priced = record.model_calls() - record.unpriced_calls();
   return {{"validator_id", record.validator_id()},
           {"verdicts", VerdictCount(record)},
           {"passes", record.passes()},
@@ -65,7 +75,12 @@ Json ValidatorJson(const v1::ValidatorRecord& record) {
           {"block_rate", Rate(record.blockers(), VerdictCount(record))},
           {"rulings", record.rulings()},
           {"overruled", record.overruled()},
-          {"overrule_rate", Rate(record.overruled(), record.rulings())}};
+          {"overrule_rate", Rate(record.overruled(), record.rulings())},
+          {"model_calls", record.model_calls()},
+          {"tokens", record.tokens() > 0 ? Json(record.tokens()) : Json()},
+          {"cost", priced > 0 && record.unpriced_calls() == 0 ? Json(record.cost()) : Json()},
+          {"known_cost", priced > 0 ? Json(record.cost()) : Json()},
+          {"unpriced_calls", record.unpriced_calls()}};
 }
 
 Json SignalJson(const v1::Signal& signal) {
@@ -100,11 +115,12 @@ std::string Describe(const v1::SignalReport& report) {
   if (report.omitted_signals() > 0)
     absl::StrAppend(&text, "The oldest ", report.omitted_signals(), " are left out.\n\n");
   std::vector<std::vector<std::string>> rows = {
-      {"VALIDATOR", "BLOCKED", "WARNED", "CAPPED", "ERRORS", "OVERRULED"}};
+      {"VALIDATOR", "BLOCKED", "WARNED", "CAPPED", "ERRORS", "OVERRULED", "COST"}};
   for (const v1::ValidatorRecord& record : report.validators()) {
     rows.push_back({record.validator_id(), Share(record.blockers(), VerdictCount(record)),
                     absl::StrCat(record.warns()), absl::StrCat(record.capped()),
-                    absl::StrCat(record.errors()), Share(record.overruled(), record.rulings())});
+                    absl::StrCat(record.errors()), Share(record.overruled(), record.rulings()),
+                    CostOf(record)});
   }
   return text + Table(rows, "");
 }

@@ -1,4 +1,6 @@
 #include "cli/commands/commands.h"
+#include "cli/flow/recon.h"
+#include "cli/inspect/boundaries.h"
 #include "cli/inspect/drift.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
@@ -39,12 +41,14 @@ std::string Describe(const Survey& survey) {
   std::vector<std::string> findings;
   findings.reserve(survey.findings.size());
   for (const SurveyFinding& finding : survey.findings) findings.push_back(finding.message);
-  return absl::StrCat("Languages: ", ListOrDash(survey.root.languages),
-                      "\nTests: ", TestsOf(survey.root),
-                      "\nDecisions: ", ListOrDash(survey.root.decision_paths), "\n\n",
-                      Table(rows, "No modules: the project is one part.\n"),
-                      Section("These may not be modules; --agent asks a model", doubts),
-                      Section("Judged by a model", judgements), Section("Findings", findings));
+  return absl::StrCat(
+      "Languages: ", ListOrDash(survey.root.languages), "\nTests: ", TestsOf(survey.root),
+      "\nDecisions: ", ListOrDash(survey.root.decision_paths), "\n\n",
+      Table(rows, "No modules: the project is one part.\n"),
+      Section(survey.agent_model.empty() ? "These may not be modules; --agent asks a model"
+                                         : "These may not be modules",
+              doubts),
+      Section("Judged by a model", judgements), Section("Findings", findings));
 }
 
 std::string Describe(const Drift& drift) {
@@ -57,6 +61,29 @@ std::string Describe(const Drift& drift) {
   return text;
 }
 
+absl::Status Consult(Survey& survey) {
+  v1::StartReconRequest request;
+  request.set_query(BoundaryQuestion(survey));
+  if (request.query().empty()) return absl::OkStatus();
+  const absl::StatusOr<GovernedProject> open = GovernedProject::Open();
+  if (!open.ok()) return Annotate(open.status(), "--agent works within a project");
+  request.set_project_id(open->project.id);
+  request.mutable_options()->set_agent_count(1);
+  ABSL_ASSIGN_OR_RETURN(const v1::Recon started,
+                        StartRecon(open->client, UserRepository(open->project.root), request));
+  PrintError("Asking a model about the last commit; see `snodo logs " + started.id() + "`");
+  ABSL_ASSIGN_OR_RETURN(const v1::Recon recon,
+                        WatchRecon(open->client, started, /*snapshot=*/false));
+  const v1::ReconAgent& agent = recon.agents(0);
+  if (!agent.has_answer()) return FailedPrecondition("the model gave no answer: ", agent.error());
+  std::set<std::string> real_files;
+  for (const v1::Citation& citation : agent.answer().citations())
+    real_files.insert(citation.path());
+  survey.agent_model = agent.answer().model();
+  TakeJudgements(agent.answer().text(), real_files, survey);
+  return absl::OkStatus();
+}
+
 Outcome Run(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
   ABSL_ASSIGN_OR_RETURN(const Site site, Site::Find(folder));
@@ -65,6 +92,7 @@ Outcome Run(const Args& args) {
     ABSL_ASSIGN_OR_RETURN(file, ProtocolFile::Load(site.protocol_path()));
   }
   ABSL_ASSIGN_OR_RETURN(Survey survey, Survey::Take(site));
+  if (args.Has("--agent")) ABSL_RETURN_IF_ERROR(Consult(survey));
   Json fields = site.Identity();
   fields["analysis"] = survey.ToJson();
   std::string text = Describe(survey);
@@ -83,7 +111,7 @@ Command SurveyCommand() {
           .help =
               "Find the repository's modules, languages, tests and decision records, and how "
               "its protocol has drifted from them",
-          .options = {},
+          .options = {{"--agent", kFlag, "Have a model settle which doubtful folders are modules"}},
           .run = Run,
           .failure_code = 4};
 }

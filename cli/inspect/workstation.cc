@@ -1,10 +1,10 @@
 #include "cli/inspect/workstation.h"
 
-#include <absl/strings/strip.h>
 #include <re2/re2.h>
 #include <unistd.h>
 
 #include "common/base/process.h"
+#include "common/config/coders.h"
 #include "common/config/run_settings.h"
 #include "common/protocol/rules.h"
 
@@ -30,10 +30,15 @@ bool IsOnPath(const std::string& program) {
 }
 
 // The program that the mode's coder starts; empty for the built-in one.
-std::string CoderProgram(const v1::Mode& mode) {
+std::string CoderProgram(const Config& config, const v1::Mode& mode) {
   if (mode.coder() == "command") return ProgramOf(mode.coder_config().command());
-  const bool external = mode.coder().ends_with("-cli") || mode.coder() == "agy";
-  return external ? std::string(absl::StripSuffix(mode.coder(), "-cli")) : "";
+  // It names the program even if it then finds no sign-in or key.
+  v1::RunSettings settings;
+  v1::Credentials unused;
+  const auto no_model = [](const std::string& model) { return NotFound(model); };
+  ChooseExternalCoder(config, {.name = mode.coder(), .resolve = no_model}, settings, unused)
+      .IgnoreError();
+  return ProgramOf(settings.external_coder().program());
 }
 
 class Checker {
@@ -47,7 +52,7 @@ class Checker {
           IsUnsetTestCommand(own) ? DetectTestMarker(has_file).value_or(TestMarker{}).command : own;
       Need("quality_runner_missing_on_path", ProgramOf(command), "runs the tests", mode);
     }
-    Need("coder_binary_missing", CoderProgram(rules.mode()), "is the coder", mode);
+    Need("coder_binary_missing", CoderProgram(config, rules.mode()), "is the coder", mode);
     const v1::Execution& execution = rules.execution();
     if (const auto preparation = ChoosePreparation(execution.has_prepare_command()
                                                        ? std::optional(execution.prepare_command())

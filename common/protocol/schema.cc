@@ -170,9 +170,13 @@ Json Role() {
 }
 
 Json Execution() {
+  const Json allowance = Object({{"tokens", Whole(1), "Of all the project's model calls"},
+                                 {"cost", Positive(1'000'000'000), "In dollars"}});
   const Json budget = Object({{"tokens", Whole(1), "Of all its model calls"},
                               {"cost", Positive(1'000'000), "In dollars"},
-                              {"seconds", Whole(1), "Of work"}});
+                              {"seconds", Whole(1), "Of work"},
+                              {"per_day", allowance, "For the whole project, in a UTC day"},
+                              {"per_month", allowance, "For the whole project, in a UTC month"}});
   return Object(WithOverrides({
       {"max_retries", Whole(0, 10), "Failures after which a retry is refused; 3 by default"},
       {"max_total_fix_attempts", Whole(1, 100), "For one task; 10 by default"},
@@ -182,7 +186,7 @@ Json Execution() {
       {"delivery_remote", Text(), "`origin` by default"},
       {"approvals", Whole(0, 100), "How many other people must approve a change"},
       {"worker_labels", ListOf(Name()), "What a worker must have to take the project's steps"},
-      {"budget", budget, "Limits for one task"},
+      {"budget", budget, "Limits for one task, and for the project"},
   }));
 }
 

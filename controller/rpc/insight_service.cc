@@ -1,9 +1,11 @@
 #include "common/base/text.h"
+#include "common/task/task.h"
 #include "controller/code/inspect.h"
 #include "controller/history/replay.h"
 #include "controller/history/signals.h"
 #include "controller/rpc/service.h"
 #include "controller/store/audit_store.h"
+#include "controller/store/call_ledger.h"
 #include "controller/store/history_store.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/insight_service.grpc.pb.h"
@@ -86,6 +88,25 @@ class InsightService final : public v1::InsightService::Service {
     return reader.count();
   }
 
+  absl::Status AddCosts(const std::string& project_id, absl::Time since, v1::SignalReport& report) {
+    v1::SumUsageRequest request;
+    request.set_key(v1::USAGE_KEY_VALIDATOR);
+    *request.mutable_since() = ToProto(std::max(since, absl::UnixEpoch()));
+    ABSL_ASSIGN_OR_RETURN(const v1::SumUsageResponse sums,
+                          SumUsage(*backend_.database, std::vector{project_id}, request));
+    for (v1::ValidatorRecord& record : *report.mutable_validators()) {
+      const auto sum =
+          std::ranges::find(sums.groups(), record.validator_id(), &v1::UsageGroup::key);
+      if (sum == sums.groups().end()) continue;
+      const v1::Usage& usage = sum->usage();
+      record.set_model_calls(usage.calls());
+      record.set_cost(usage.cost());
+      record.set_unpriced_calls(usage.calls() - usage.priced_calls());
+      record.set_tokens(usage.prompt_tokens() + usage.completion_tokens());
+    }
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<v1::SignalReport> Report(const v1::FindSignalsRequest& request,
                                           const Progress& progress) {
     const std::string& project_id = request.project_id();
@@ -99,6 +120,7 @@ class InsightService final : public v1::InsightService::Service {
                           }));
     v1::SignalReport report = finder.Report();
     report.set_events(events);
+    ABSL_RETURN_IF_ERROR(AddCosts(project_id, since, report));
     return report;
   }
 

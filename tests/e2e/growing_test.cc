@@ -121,6 +121,20 @@ TEST_F(GrowingTest, SignalsCiteTheEventsOfRealRuns) {
   EXPECT_THAT(project.Snodo({"protocol", "signals"}).out, HasSubstr("1 of 2 (50%)"));
 }
 
+TEST_F(GrowingTest, SignalsGiveEachValidatorsCostAndNeverZeroForAnUnknownOne) {
+  project.UseModels(models, "model_info: {claude-sonnet-5-6: {input_cost: 1, output_cost: 5}}\n");
+  project.Govern(
+      {.validators = {
+           "{validator_id: b, validator_type: llm, criteria: [c]}",
+           "{validator_id: c, validator_type: llm, criteria: [c], model: claude-unlisted}"}});
+  Run("one", "touch file", "landed");
+  const Json validators = project.Payload({"protocol", "signals"})["validators"];
+  EXPECT_EQ(validators[0]["cost"], nullptr);
+  EXPECT_NEAR(validators[1]["cost"].get<double>(), 100 * 1e-6 + 20 * 5e-6, 1e-12);
+  EXPECT_EQ(validators[2]["unpriced_calls"], 1);
+  EXPECT_EQ(validators[2]["cost"], nullptr);
+}
+
 TEST_F(GrowingTest, TheDetectedCommandRunsACMakeProjectsTests) {
   const std::string lists =
       "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\nenable_testing()\n"

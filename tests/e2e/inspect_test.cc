@@ -13,7 +13,7 @@ name: Shop
 initial_mode: build
 modes:
   - {mode_id: build, name: Build, tools: [edit], validators: [architecture, tests]}
-  - {mode_id: write, name: Write, tools: [edit], validators: [style]}
+  - {mode_id: write, name: Write, tools: [edit], validators: [style], coder: agy}
 validators:
   - validator_id: architecture
     validator_type: architecture
@@ -177,6 +177,33 @@ TEST_F(InspectTest, SurveyFindsTheModulesOfAMonorepoAndTheDrift) {
   EXPECT_EQ(project.Git({"status", "--porcelain", "--ignored"}), "");
 }
 
+TEST_F(InspectTest, AModelSettlesDoubtfulModulesOnlyByCitingRealFiles) {
+  project.UseModels(models);
+  project.Commit(Monorepo());
+  project.Commit({{"examples/a/go.mod", "module a\n"}, {"examples/b/go.mod", "module b\n"}});
+  models.Script([](const ModelCall&) {
+    return ModelAnswer{.text =
+                           "1. **Yes**: it is deployed; `apps/old/package.json:1`\n"
+                           "2. no: see `examples/a/made-up.go:3`\n"
+                           "3. no: `examples/b/go.mod:1`\n3. yes: `examples/b/go.mod:1`\n"
+                           "4. no: a fixture of `services/api/pyproject.toml:1`\n"};
+  });
+  EXPECT_EQ(project.Payload({"survey"})["analysis"]["agent_consulted"], false);
+  EXPECT_THAT(models.calls(), IsEmpty());
+
+  const Json analysis = project.Payload({"survey", "--agent"})["analysis"];
+
+  EXPECT_THAT(models.calls().at(0).text, HasSubstr("4. services/api/tests/fixtures/app/"));
+  EXPECT_EQ(analysis["agent_model"], "claude-sonnet-5-6");
+  EXPECT_THAT(Column(analysis["judgements"], "subject"),
+              ElementsAre("apps/old", "services/api/tests/fixtures/app"));
+  EXPECT_EQ(analysis["judgements"][1]["evidence"], Json::array({"services/api/pyproject.toml"}));
+  EXPECT_THAT(Column(analysis["unmade_judgements"], "subject"),
+              ElementsAre("examples/a", "examples/b"));
+  EXPECT_THAT(Column(analysis["modules"], "module_id"), Not(::testing::Contains("app")));
+  EXPECT_THAT(Column(analysis["drift"]["divergences"], "subject"), ::testing::Contains("apps/old"));
+}
+
 TEST_F(InspectTest, ReadyScoresWhatIsCommittedAndAuditsIt) {
   EXPECT_THAT(RepositoryFindings(project.Payload({"ready"})), ElementsAre("protocol_missing"));
   project.Write(Monorepo());
@@ -191,9 +218,9 @@ TEST_F(InspectTest, ReadyScoresWhatIsCommittedAndAuditsIt) {
   const Json whole = project.Payload({"ready"});
   EXPECT_EQ(whole["schema"], "snodo.ready.v2");
   EXPECT_EQ(whole["score"], 67);
-  EXPECT_THAT(
-      Column(whole["findings"], "id"),
-      ::testing::IsSupersetOf({"cited_path_uncommitted:docs/style.md", "credential_missing"}));
+  EXPECT_THAT(Column(whole["findings"], "id"),
+              ::testing::IsSupersetOf({"cited_path_uncommitted:docs/style.md", "credential_missing",
+                                       "coder_binary_missing:agy"}));
   const Json filtered = project.Payload({"ready", "--mode", "build"});
   EXPECT_EQ(filtered["score"], 67);
   EXPECT_THAT(RepositoryFindings(filtered),
