@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/process.h"
+#include "common/base/text.h"
 #include "common/config/coders.h"
 #include "common/config/run_settings.h"
 #include "common/protocol/rules.h"
@@ -32,6 +33,7 @@ bool IsOnPath(const std::string& program) {
 // The program that the mode's coder starts; empty for the built-in one.
 std::string CoderProgram(const Config& config, const v1::Mode& mode) {
   if (mode.coder() == "command") return ProgramOf(mode.coder_config().command());
+  if (!Contains(ExternalCoderNames(config), mode.coder())) return "";
   // It names the program even if it then finds no sign-in or key.
   v1::RunSettings settings;
   v1::Credentials unused;
