@@ -1,5 +1,7 @@
 #include "controller/store/call_ledger.h"
 
+#include <absl/strings/str_format.h>
+
 #include <set>
 
 #include "common/protocol/words.h"
@@ -32,6 +34,9 @@ v1::Usage ReadUsage(const pqxx::row_ref& row) {
   return usage;
 }
 
+// The library's own conversion has another name under Clang, and does not link.
+std::string Decimal(double number) { return absl::StrFormat("%.17g", number); }
+
 // With a `lease` it is a reservation.
 void SaveCall(Sql& sql, const v1::ModelCall& call, const std::optional<std::string>& lease) {
   const v1::TokenCounts& tokens = call.tokens();
@@ -46,9 +51,10 @@ void SaveCall(Sql& sql, const v1::ModelCall& call, const std::optional<std::stri
           call.account().person(), call.role(), call.account().validator_id(), call.model(), lease,
           std::max<int64_t>(
               call.has_tokens() ? tokens.prompt() + tokens.completion() : call.most_tokens(), 0),
-          std::max(0.0, call.has_cost() ? call.cost() : call.most_cost()),
+          Decimal(std::max(0.0, call.has_cost() ? call.cost() : call.most_cost())),
           measured(tokens.prompt()), measured(tokens.completion()), measured(tokens.cache_read()),
-          call.has_cost() ? std::optional(call.cost()) : std::nullopt, call.seconds());
+          call.has_cost() ? std::optional(Decimal(call.cost())) : std::nullopt,
+          Decimal(call.seconds()));
 }
 
 // So that a reservation reads a row for each day, and not one for each call.
