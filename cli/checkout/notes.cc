@@ -72,7 +72,7 @@ absl::StatusOr<size_t> DownloadNotes(const Client& client, const UserRepository&
   const Notes notes(response.notes().begin(), response.notes().end());
   if (notes.empty()) return 0;
   for (int races = 0;; absl::SleepFor(absl::Milliseconds(10 * races))) {
-    const absl::Status written = TryWrite(repository, notes);
+    absl::Status written = TryWrite(repository, notes);
     if (written.ok()) return notes.size();
     if (++races == kRacesTolerated) return written;
   }

@@ -56,7 +56,11 @@ class Audit {
 absl::StatusOr<Sighting> ReadCheckpointFile(const Path& path, const Path& key_file) {
   ABSL_ASSIGN_OR_RETURN(const VerifierKeys keys, ReadKeyFile(key_file));
   ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, limits::kMiB));
-  const absl::StatusOr<TreeHead> tree = OpenCheckpoint(CleanText(text) + "\n", keys);
+  // Mail and editors add white space, which no line of ours begins or ends with.
+  std::string note;
+  for (const std::string_view line : absl::StrSplit(CleanText(text), '\n'))
+    absl::StrAppend(&note, absl::StripAsciiWhitespace(line), "\n");
+  const absl::StatusOr<TreeHead> tree = OpenCheckpoint(note, keys);
   ABSL_RETURN_IF_ERROR(Annotate(tree.status(), path.native()));
   return Sighting{.tree = *tree, .name = "the checkpoint in " + path.native()};
 }

@@ -174,7 +174,7 @@ Json Provenance::ToJson() const {
 
 absl::StatusOr<UserRepository> RepositoryHere() {
   ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
-  const UserRepository here(folder);
+  UserRepository here(folder);
   const absl::StatusOr<Path> top = here.TopLevel();
   if (top.ok()) return UserRepository(*top);
   if (here.Run({"rev-parse", "--git-dir"}).ok()) return here;

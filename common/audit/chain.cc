@@ -32,7 +32,7 @@ absl::StatusOr<Fields*> ReadFields(std::string_view line) {
   thread_local std::vector<SpelledMember> respelled;
   thread_local Fields fields;
   if (sorter.Sort(line)) return &(fields = sorter.members());
-  ABSL_ASSIGN_OR_RETURN(respelled, SpellMembers(line, KeyOrder::kSorted));
+  ABSL_ASSIGN_OR_RETURN(respelled, SpellMembers(line));
   fields.resize(respelled.size());
   for (size_t i = 0; i < fields.size(); ++i) fields[i] = {respelled[i].key, respelled[i].value};
   return &fields;

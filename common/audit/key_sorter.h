@@ -1,5 +1,5 @@
 // Sorts the keys of a JSON object that is already spelled as Python spells it, as every line that
-// snodo writes is. That only moves bytes, and is some twenty times quicker than SpellMembers.
+// snodo writes is. That only moves bytes, which is much quicker than SpellMembers.
 #pragma once
 
 #include <string>

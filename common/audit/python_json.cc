@@ -34,7 +34,6 @@ std::string SpellString(const std::string& value) {
 // A SAX handler, because a parsed tree would round integers wider than 64 bits.
 class Speller {
  public:
-  explicit Speller(KeyOrder order) : order_(order) {}
   std::vector<SpelledMember> TakeMembers() { return std::move(result_); }
 
   bool null() { return Add("null"); }
@@ -54,13 +53,9 @@ class Speller {
   }
   bool end_object() {
     std::vector<SpelledMember> members = Close();
-    std::vector<std::string_view> keys;
-    keys.reserve(members.size());
     // UTF-8 sorts by bytes as it does by code points.
-    if (order_ == KeyOrder::kSorted) std::ranges::sort(members, {}, &SpelledMember::key);
-    for (const SpelledMember& member : members) keys.push_back(member.key);
-    std::ranges::sort(keys);
-    if (std::ranges::adjacent_find(keys) != keys.end()) return false;
+    std::ranges::sort(members, {}, &SpelledMember::key);
+    if (std::ranges::adjacent_find(members, {}, &SpelledMember::key) != members.end()) return false;
     if (!open_.empty()) return Add(SpellObject(members));
     result_ = std::move(members);
     return true;
@@ -98,15 +93,14 @@ class Speller {
     return true;
   }
 
-  KeyOrder order_;
   std::vector<Container> open_;
   std::vector<SpelledMember> result_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<SpelledMember>> SpellMembers(std::string_view json, KeyOrder order) {
-  Speller speller(order);
+absl::StatusOr<std::vector<SpelledMember>> SpellMembers(std::string_view json) {
+  Speller speller;
   // The parser takes a NUL for the end of its input.
   if (json.find('\0') != std::string_view::npos || !Json::sax_parse(json, &speller)) {
     return InvalidArgument("not one JSON object with distinct keys");

@@ -11,15 +11,13 @@ namespace snodo {
 
 struct SpelledMember {
   std::string key;
-  // JSON, with keys sorted at every depth if that was asked for.
+  // JSON, with keys sorted at every depth.
   std::string value;
 };
 
-enum class KeyOrder { kAsWritten, kSorted };
-
-// Parses one JSON object, and respells each member's value. INVALID_ARGUMENT if it is not an
+// Parses one JSON object, and sorts and respells its members. INVALID_ARGUMENT if it is not an
 // object, or if a key is repeated anywhere in it.
-absl::StatusOr<std::vector<SpelledMember>> SpellMembers(std::string_view json, KeyOrder order);
+absl::StatusOr<std::vector<SpelledMember>> SpellMembers(std::string_view json);
 
 std::string SpellObject(const std::vector<SpelledMember>& members);
 

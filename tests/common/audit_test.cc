@@ -137,7 +137,8 @@ TEST(AuditTest, TheQuickSorterAgreesWithTheParserOnAllThatItAccepts) {
                         {"a", {{"y", RandomValue(dice, 2)}, {"b", -1.5e-7}}}};
     std::string text;
     SpellJson(value, text);
-    ASSERT_EQ(text, SpellObject(Must(SpellMembers(DumpJson(value), KeyOrder::kAsWritten))));
+    ASSERT_EQ(Must(ParseJson(text)), value);
+    ASSERT_EQ(text.size(), SpellObject(Must(SpellMembers(text))).size());
     const int damages = dice.Below(3);
     for (int left = damages; left > 0; --left) {
       text.replace(
@@ -153,7 +154,7 @@ TEST(AuditTest, TheQuickSorterAgreesWithTheParserOnAllThatItAccepts) {
     std::vector<SpelledMember> members;
     for (const auto& [key, spelled] : sorter.members())
       members.push_back({std::string(key), std::string(spelled)});
-    const auto parsed = SpellMembers(text, KeyOrder::kSorted);
+    const auto parsed = SpellMembers(text);
     ASSERT_THAT(parsed, IsOk()) << text;
     ASSERT_EQ(SpellObject(members), SpellObject(*parsed)) << text;
   }

@@ -208,10 +208,12 @@ TEST_P(AttestedPlanTest, EveryCommitOfAPlanIsAttestedThoughItsTargetMoves) {
     EXPECT_THAT(Verify(outsider).back(), StartsWith("governed patch_id"));
   } else {
     EXPECT_THAT(Verify(person),
-                ElementsAre(kGoverned, kGoverned, StartsWith("bypassed"), kGoverned));
+                ElementsAre(kGoverned, kGoverned, StartsWith("bypassed"), kGoverned, kGoverned));
   }
-  EXPECT_THAT(person.Snodo({"why", "--key", "../key"}).out,
-              AllOf(HasSubstr("Carries"), HasSubstr(": touch c\n"), HasSubstr(": cp key d\n")));
+  // The plan has made one commit of its own here, which still leads to each task's story.
+  EXPECT_THAT(
+      person.Snodo({"why", GetParam() == "push_branch" ? "HEAD" : "HEAD~1", "--key", "../key"}).out,
+      AllOf(HasSubstr("Carries"), HasSubstr(": touch c\n  Submitted")));
 }
 
 }  // namespace

@@ -226,6 +226,8 @@ TEST_F(PlanTest, AConflictEndsTheRunAndWhatAPersonMergesIsJudged) {
   EXPECT_EQ(project.Git({"show", "plan/p/integration:copy"}), "both");
   EXPECT_THAT(project.Git({"log", "--patch", "plan/p/integration"}),
               Not(HasSubstr(MadeUpCloudKey())));
+  EXPECT_THAT(project.Snodo({"why", "plan/p/integration~1"}).out,
+              AllOf(HasSubstr("\ngoverned\n"), HasSubstr("the change was written elsewhere")));
 }
 
 TEST_F(PlanTest, ADryRunRecordsAndLandsNothing) {

@@ -66,6 +66,11 @@ TEST(TeamTest, HostsThatShareNothingCarryATaskFromProducerToReviewerToTheRemote)
   EXPECT_EQ(team.git.Git({"log", "-1", "--format=%an %ae", "main"}), "ana ana@example.com");
   EXPECT_EQ(reviewer.Events("decision_record_issued").at(0)["resolved_by"], "ben");
   EXPECT_THAT(producer.Snodo({"audit", "verify"}), Exits(0));
+  EXPECT_THAT(producer.Snodo({"notes", "fetch"}), Exits(0));
+  producer.Git({"fetch", "--quiet"});
+  EXPECT_THAT(producer.Snodo({"why", "origin/main"}).out,
+              AllOf(HasSubstr("\ngoverned\n"), HasSubstr("ben signed `proceed`"),
+                    HasSubstr("mode reviewer")));
   const Host& worker = team.workers[0].host;
   EXPECT_THAT(
       worker.machine.Run(worker.On({"test", "-e", team.controllers[1].host.machine.root()}), "/"),
