@@ -156,7 +156,7 @@ print(response.status, response.read().decode())
 std::string Post(const std::string& path, const std::string& more = "") {
   return absl::StrCat("python3 fetch.py POST ", path,
                       R"( '{"model": "claude-opus-5-6", "stream": true, )", more,
-                      R"("messages": [{"role": "user", "content": "Hello"}]}' )");
+                      R"("messages": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]}' )");
 }
 
 TEST_F(OwnCoderTest, AHostOffTheAllowListIsNotReached) {

@@ -11,6 +11,7 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import tomllib
@@ -51,7 +52,8 @@ def call_model(wire, base_url, key, model):
     messages = [{"role": "user", "content": "Hello"}]
     path, headers, body = {
         "anthropic": ("/messages", {"x-api-key": key, "anthropic-version": "2023-06-01"},
-                      {"model": model, "max_tokens": 128000, "stream": True, "messages": messages}),
+                      {"model": model, "max_tokens": 128000, "stream": True,
+                       "messages": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]}),
         "openai": ("/chat/completions", {"Authorization": "Bearer " + key},
                    {"model": model, "stream": True, "messages": messages}),
         "responses": ("/responses", {"Authorization": "Bearer " + key},
@@ -153,7 +155,6 @@ def opencode(arguments):
         while True:
             server.accept()
     if arguments[0] == "db":
-        import sqlite3
         database = sqlite3.connect(":memory:")
         database.execute("CREATE TABLE message (time_created, data)")
         database.execute("INSERT INTO message VALUES (1, ?)", [home_file("message.json")])
@@ -167,7 +168,8 @@ def opencode(arguments):
     if provider := json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT", "{}")).get("provider", {}).get(name):
         wire = {"anthropic": "anthropic", "openai-compatible": "openai", "openai": "responses",
                 "google": "gemini"}[provider["npm"].removeprefix("@ai-sdk/")]
-        provider["models"][model]
+        if model not in provider["models"]:
+            fail("Model not found")
         call_model(wire, provider["options"]["baseURL"], provider["options"]["apiKey"], model)
     else:
         need_sign_in(".local/share/opencode/auth.json")
