@@ -174,8 +174,9 @@ TEST_F(JudgeTest, EveryLineIsInAPartOrItsFileIsListedAsUnread) {
         text += line;
       absl::StrAppend(&text, "end of f", i, "\n");
     }
-    const DiffParts diff = Must(SplitDiff(repository, work.base_commit(),
-                                          CommitFiles(repository, work.base_commit(), files)));
+    const DiffParts diff =
+        Must(SplitDiff(repository, work.base_commit(),
+                       CommitFiles(repository, work.base_commit(), files), kDiffPartBytes));
 
     ASSERT_LE(diff.parts.size(), kMaxDiffParts);
     for (const std::string& part : diff.parts) ASSERT_LE(part.size(), kDiffPartBytes + 100);
