@@ -154,9 +154,9 @@ print(response.status, response.read().decode())
 )";
 
 std::string Post(const std::string& path, const std::string& more = "") {
-  return absl::StrCat("python3 fetch.py POST ", path,
-                      R"( '{"model": "claude-opus-5-6", "stream": true, )", more,
-                      R"("messages": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]}' )");
+  return absl::StrCat(
+      "python3 fetch.py POST ", path, R"( '{"model": "claude-opus-5-6", "stream": true, )", more,
+      R"("messages": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]}' )");
 }
 
 TEST_F(OwnCoderTest, AHostOffTheAllowListIsNotReached) {
@@ -236,8 +236,8 @@ TEST_F(OwnCoderTest, RenewalsPassBothWaysWhileTheCoderRunsAndOutliveItsTask) {
   Must(ReplaceFile(Home() / ".mine/auth.json",
                    absl::StrReplaceAll(kSignIn, {{"made-up", "users"}})));
   WaitUntil("the coder renews the user's", [&] { return UsersToken().starts_with("second"); });
-  ASSERT_THAT(project.Snodo(
-                  {"task", "cancel", TextMember(project.Events("task_submitted")[0], "task_ref")}),
+  ASSERT_THAT(project.Snodo({"job", "cancel",
+                             TextMember(project.Payload({"job", "list"})["jobs"][0], "job_id")}),
               Exits(0));
   run.process.Wait();
 

@@ -118,6 +118,22 @@ TEST_F(ImageTest, TheImageBuildsItsProgramsRunAndTasksAreConfinedToIt) {
             "http://127.0.0.1:3128\nlo\n");
   AwaitContainers(0);
 
+  // An external coder has its proxy there too, and its renewed sign-in comes back.
+  const Path home = machine.environment["HOME"];
+  WriteFiles(
+      home,
+      {{".mine/auth", R"({"token": "old-0123456789abcdef"})"},
+       {".snodo/config.yml",
+        "coders: {mine: {program: bash, arguments: [coder.sh], credential_paths: [.mine/auth]}}"}});
+  project.Commit({{"coder.sh",
+                   "sed -i s/old/new/ ~/.mine/auth; exec 3<>/dev/tcp/127.0.0.1/3128; printf "
+                   "'CONNECT 127.0.0.1:1 HTTP/1.1\r\n\r\n' >&3; cat <&3 > refused"}});
+  ASSERT_THAT(project.RunTask("Work", {"--sandbox", "docker", "--coder", "mine"}),
+              EndsAs("landed"));
+  EXPECT_THAT(project.Read("refused"), StartsWith("HTTP/1.1 403"));
+  EXPECT_THAT(Contents(home / ".mine/auth"), HasSubstr("new-"));
+  AwaitContainers(0);
+
   Running run = project.StartSnodo({"run", "sleep 600", "--sandbox", "docker"});
   std::string container;
   WaitUntil("the coder sleeps", [&] {

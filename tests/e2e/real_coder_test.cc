@@ -43,7 +43,7 @@ class RealCoderTest : public ::testing::Test {
                                    "post_execute, criteria: [c]}"}},
                    {{"check.sh", ". ./add.sh; test $(add 2 3) = 5"}});
     Words flags = {"--coder", coder};
-    if (!model.empty()) flags = {"--model", absl::StrCat(coder, "/", model)};
+    if (!model.empty()) flags.insert(flags.end(), {"--model", absl::StrCat(coder, "/", model)});
 
     const Json payload = project.RunTask("Add a shell function that adds", flags);
 
