@@ -14,6 +14,7 @@ namespace {
 // Ollama drops what its context cannot hold, says nothing, and cannot be asked how much that is.
 constexpr std::string_view kOllamaPort = ":11434";
 constexpr int kOllamaContextTokens = 4096;
+constexpr std::string_view kResponses = "responses/";
 
 // The provider's name and the model's id.
 absl::StatusOr<std::pair<std::string, std::string>> Route(const Config& config,
@@ -110,7 +111,8 @@ v1::ModelFacts FactsOf(const Config& config, const Catalog& catalog, const Provi
   }
   for (const std::string& name : config.BlockNames("model_info")) {
     const auto route = Route(config, name);
-    if (route.ok() && route->first == provider.name() && route->second == model_id)
+    if (route.ok() && route->first == provider.name() &&
+        absl::StripPrefix(route->second, kResponses) == model_id)
       ApplyModelInfo(config, name, facts);
   }
   return facts;
@@ -126,12 +128,15 @@ absl::StatusOr<v1::ModelEndpoint> ResolveModel(const Config& config, std::string
   endpoint.set_provider(provider.name());
   ABSL_ASSIGN_OR_RETURN(*endpoint.mutable_base_url(), provider.BaseUrl());
   ABSL_ASSIGN_OR_RETURN(v1::WireFormat format, provider.Format(id));
-  if (provider.name() == "openai" && absl::ConsumePrefix(&id, "responses/"))
+  if (provider.name() == "openai" && absl::ConsumePrefix(&id, kResponses))
     format = v1::WIRE_FORMAT_OPENAI_RESPONSES;
   endpoint.set_model_id(id);
   endpoint.set_wire_format(format);
-  endpoint.set_first_party(provider.name() == "openai" || provider.name() == "anthropic" ||
-                           provider.name() == "google");
+  // A block may aim `openai` at a proxy for OpenAI's models, or at a server of other ones.
+  endpoint.set_first_party(
+      provider.name() == "openai" &&
+      (endpoint.base_url().starts_with(provider.built_in().base_url) ||
+       (ProviderClaiming(id) == &provider.built_in() && !id.starts_with("gpt-oss"))));
   endpoint.set_refuses_stream_options(Contains(provider.built_in().quirks, "no_stream_options"));
   // These vendors' own clients take an address without the version.
   std::string& url = *endpoint.mutable_base_url();

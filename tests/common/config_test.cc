@@ -174,6 +174,12 @@ TEST(CostTest, APriceComesFromTheConfigurationThenTheCatalogueAndIsNeverGuessed)
                  .facts(),
              tokens),
       0.0);
+  EXPECT_NE(CostOf(Endpoint("providers: {openai: {api_key: k}}\nmodel_info: {openai/responses/m: "
+                            "{input_cost: 1, output_cost: 1}}",
+                            "openai/responses/m")
+                       .facts(),
+                   tokens),
+            std::nullopt);
   tokens.set_prompt(1001);
   EXPECT_DOUBLE_EQ(CostOf(facts, tokens).value_or(-1), (1001 * 4 + 10 * 20) / 1e6);
 

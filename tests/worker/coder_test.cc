@@ -144,9 +144,9 @@ TEST(SignInTest, OfCodersThatStartTogetherTheSecondGetsWhatTheFirstRenewed) {
   file.set_source((folder.path() / "auth").native());
   KnownSecrets secrets;
   const Cancellation never;
-  SignIn first = Must(SignIn::Lend(file, folder.path() / "one", secrets, never));
+  SignIn first = Must(SignIn::Lend(file, "", folder.path() / "one", secrets, never));
   std::jthread second(
-      [&] { EXPECT_THAT(SignIn::Lend(file, folder.path() / "two", secrets, never), IsOk()); });
+      [&] { EXPECT_THAT(SignIn::Lend(file, "", folder.path() / "two", secrets, never), IsOk()); });
   absl::SleepFor(absl::Milliseconds(100));
 
   WriteFiles(folder.path(), {{"one/auth", R"({"token": "new-0123456789abcdef"})"}});
@@ -154,6 +154,31 @@ TEST(SignInTest, OfCodersThatStartTogetherTheSecondGetsWhatTheFirstRenewed) {
 
   second.join();
   EXPECT_THAT(Contents(folder.path() / "two/auth"), HasSubstr("new-"));
+}
+
+TEST(SignInTest, OtherServicesTokensAreNotLentAndOutliveARenewal) {
+  const TempFolder folder = NewFolder();
+  WriteFiles(
+      folder.path(),
+      {{"auth",
+        R"({"own": {"token": "old-0123456789abcdef"}, "mcpOAuth": {"token": "mcp-0123456789abcdef"}})"},
+       {"home/x", ""}});
+  v1::SignInFile file;
+  file.set_path("auth");
+  file.set_source((folder.path() / "auth").native());
+  KnownSecrets secrets;
+  SignIn lent = Must(SignIn::Lend(file, "", folder.path() / "home", secrets, Cancellation()));
+  EXPECT_THAT(Contents(folder.path() / "home/auth"),
+              AllOf(HasSubstr("old-"), Not(HasSubstr("mcp"))));
+
+  WriteFiles(folder.path(), {{"home/auth", R"({"own": {"token": "new-0123456789abcdef"}})"}});
+  Must(lent.Return());
+
+  EXPECT_THAT(Contents(folder.path() / "auth"), AllOf(HasSubstr("new-"), HasSubstr("mcp-")));
+  EXPECT_THAT(CodersPart(R"({"a": {"key": "one"}, "b": {"key": "two"}})", "b/m"),
+              AllOf(HasSubstr("two"), Not(HasSubstr("one"))));
+  EXPECT_TRUE(secrets.FoundIn("new-0123456789abcdef", "old-0123456789abcdef"));
+  EXPECT_FALSE(secrets.FoundIn("x old-0123456789abcdef", "old-0123456789abcdef"));
 }
 
 v1::ModelSettings ModelIn(v1::WireFormat format) {
@@ -180,6 +205,15 @@ TEST(GatewayTest, ACallIsAimedAtTheRunsModelAndBounded) {
   EXPECT_EQ(gemini.url, "http://provider/v9/models/ours:generateContent");
   EXPECT_EQ(gemini.body, R"({"generationConfig":{"maxOutputTokens":7}})");
   EXPECT_EQ(gemini.max_tokens, 7);
+}
+
+TEST(GatewayTest, ACallCannotAskForADearerRate) {
+  const GatewayCall call = Must(AdmitCall(
+      ModelIn(v1::WIRE_FORMAT_ANTHROPIC), "/v1/messages",
+      R"({"speed": "fast", "service_tier": "priority", "system": [{"cache_control": {"type": "ephemeral", "ttl": "1h"}}]})"));
+
+  EXPECT_THAT(call.body, AllOf(HasSubstr("ephemeral"), Not(HasSubstr("fast")),
+                               Not(HasSubstr("priority")), Not(HasSubstr("1h"))));
 }
 
 TEST(GatewayTest, OtherUsesOfTheKeyAreDenied) {

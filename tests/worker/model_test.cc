@@ -8,6 +8,7 @@
 #include "tests/support/model_server.h"
 #include "tests/support/testing.h"
 #include "worker/llm/event_stream.h"
+#include "worker/llm/wire.h"
 
 namespace snodo::test {
 namespace {
@@ -109,11 +110,12 @@ TEST_P(ModelTest, ACutOffOrRefusedReplyHasNoCalls) {
 }
 
 TEST_P(ModelTest, OnlyPassingFaultsAreRetried) {
-  for (const auto& [status, message, retried] :
-       std::vector<std::tuple<int, std::string, bool>>{{429, "Slow down", true},
-                                                       {529, "Overloaded", true},
-                                                       {400, "Bad", false},
-                                                       {429, "insufficient_quota", false}}) {
+  for (const auto& [status, message, retried] : std::vector<std::tuple<int, std::string, bool>>{
+           {429, "Slow down", true},
+           {529, "Overloaded", true},
+           {400, "Bad", false},
+           {429, "insufficient_quota", false},
+           {429, "GenerateRequestsPerDayPerProjectPerModel", false}}) {
     std::atomic<int> tries = 0;
     server.Script([&](const ModelCall&) {
       return ++tries == 1 ? ModelAnswer{.text = message, .status = status}
@@ -169,6 +171,11 @@ TEST_P(ModelTest, APromptOverTheContextIsAnErrorHoweverThatComesToLight) {
   facts().set_context_tokens(8192);
   EXPECT_THAT(Complete(), too_long);
   EXPECT_THAT(server.calls(), SizeIs(2));
+  settings.set_max_tokens(8000);
+  facts().set_context_tokens(17'000);
+  server.Script(
+      [](const ModelCall&) { return ModelAnswer{.text = "And", .flaw = Flaw::kOutOfTokens}; });
+  EXPECT_THAT(Complete(), too_long);
 }
 
 TEST_P(ModelTest, SendsOnlyWhatTheModelTakesOverOneConnection) {
@@ -235,6 +242,43 @@ INSTANTIATE_TEST_SUITE_P(Formats, ModelTest,
                          ::testing::Values(v1::WIRE_FORMAT_OPENAI, v1::WIRE_FORMAT_ANTHROPIC,
                                            v1::WIRE_FORMAT_OPENAI_RESPONSES,
                                            v1::WIRE_FORMAT_GEMINI));
+
+TEST(WireTest, M3AGatewaysReasoningAndSignaturesGoBackWhole) {
+  const std::unique_ptr<Wire> wire = MakeWire(v1::WIRE_FORMAT_OPENAI);
+  for (
+      const char* delta :
+      {R"("reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "Let me "}])",
+       R"("reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "think."}])",
+       R"("reasoning_details": [{"type": "reasoning.text", "index": 0, "signature": "s"}])",
+       R"("tool_calls": [{"index": 0, "id": "c", "function": {"name": "act"}, "extra_content": {"google": {"thought_signature": "g"}}}])"})
+    Must(wire->ReadEvent(
+        absl::StrCat(R"({"choices": [{"finish_reason": "tool_calls", "delta": {)", delta, "}}]}")));
+  const Conversation conversation{
+      .messages = {"Go", Must(wire->Finish()), std::vector<ToolResult>{{"c", "done"}}, "Shorter"}};
+
+  const Json messages = wire->Request({v1::ModelEndpoint(), conversation}).body["messages"];
+
+  EXPECT_EQ(DumpJson(messages[2]["reasoning_details"]),
+            R"([{"type":"reasoning.text","index":0,"text":"Let me think.","signature":"s"}])");
+  EXPECT_EQ(messages[2]["tool_calls"][0]["extra_content"]["google"]["thought_signature"], "g");
+  EXPECT_EQ(messages.back()["content"], "done\n\nShorter");
+}
+
+TEST(WireTest, OlderModelsAreGivenAnEffortAsACountOfTokens) {
+  const auto body = [](v1::WireFormat format, const char* id) {
+    v1::ModelEndpoint endpoint;
+    endpoint.set_model_id(id);
+    return DumpJson(MakeWire(format)
+                        ->Request({endpoint, {.messages = {"Go"}}, 16'000, std::nullopt, "medium"})
+                        .body);
+  };
+
+  EXPECT_THAT(body(v1::WIRE_FORMAT_ANTHROPIC, "claude-haiku-4-5-20251001"),
+              HasSubstr(R"("budget_tokens":4000)"));
+  EXPECT_THAT(body(v1::WIRE_FORMAT_ANTHROPIC, "claude-opus-4-6"), HasSubstr("adaptive"));
+  EXPECT_THAT(body(v1::WIRE_FORMAT_GEMINI, "gemini-2.5-pro"),
+              HasSubstr(R"("thinkingBudget":4000)"));
+}
 
 TEST(EventStreamTest, GivesTheSameEventsHoweverTheBytesAreCut) {
   Dice dice;

@@ -75,8 +75,9 @@ class ExternalRun {
             "coder",
             absl::StrCat(coder_.name(), coder_.model().empty() ? "" : "/", coder_.model())));
     for (const v1::SignInFile& file : coder_.sign_in_files()) {
-      ABSL_ASSIGN_OR_RETURN(SignIn lent, SignIn::Lend(file, workspace_.written().home,
-                                                      workspace_.secrets(), context_.cancellation));
+      ABSL_ASSIGN_OR_RETURN(SignIn lent,
+                            SignIn::Lend(file, coder_.model(), workspace_.written().home,
+                                         workspace_.secrets(), context_.cancellation));
       sign_ins_.push_back(std::move(lent));
     }
     Proxy proxy([this] { return hosts_; });

@@ -174,7 +174,10 @@ std::optional<HttpResponse> Gateway::Forward(const GatewayCall& call,
     pace.NoteServed(absl::Now());
     return std::nullopt;
   }
-  if (!absl::IsCancelled(response.status())) metered->SetUnserved();
+  // A model that was silent all along may still have been thinking.
+  const bool unreachable = absl::IsUnavailable(response.status()) &&
+                           absl::Now() - started < absl::Seconds(model_.silence_timeout_seconds());
+  if (response.ok() || unreachable) metered->SetUnserved();
   if (!response.ok())
     return Error(502, absl::StrCat(endpoint.name(), ": ", response.status().message()));
   if (const Failure failure = Failure::OfResponse(*response);

@@ -59,6 +59,12 @@ bool NamesAddress(const Json& value) {
   return std::ranges::any_of(value, NamesAddress);
 }
 
+void DropLongCaching(Json& value) {
+  if (!value.is_structured()) return;
+  if (Member(value, "cache_control").is_object()) value["cache_control"].erase("ttl");
+  for (Json& member : value) DropLongCaching(member);
+}
+
 // Returns the bound that the request then has.
 int64_t Bound(Json& holder, const char* name, const v1::ModelSettings& model) {
   const int64_t able = model.endpoints(0).facts().output_tokens();
@@ -86,13 +92,15 @@ void AimAtOthers(const v1::ModelSettings& model, std::string_view path, Json& re
   call.url = absl::StrCat(endpoint.base_url(), path.substr(std::string_view("/v1").size()));
   call.streams = Member(request, "stream") == true;
   request["model"] = endpoint.model_id();
-  request.erase("n");
+  // Each of these would raise the price above the one that is reserved.
+  for (const char* dearer : {"n", "service_tier", "speed", "inference_geo"}) request.erase(dearer);
+  DropLongCaching(request);
   const char* name =
       call.format == v1::WIRE_FORMAT_OPENAI_RESPONSES ? "max_output_tokens" : "max_tokens";
   if (call.format == v1::WIRE_FORMAT_OPENAI) {
     // OpenAI wants the newer name, which several compatible servers ignore.
     const char* other = "max_completion_tokens";
-    if (endpoint.first_party() && endpoint.provider() == "openai") std::swap(name, other);
+    if (endpoint.first_party()) std::swap(name, other);
     if (const Json asked = Member(request, other); !asked.is_null()) request[name] = asked;
     request.erase(other);
     if (call.streams && !endpoint.refuses_stream_options())

@@ -78,6 +78,19 @@ void LearnTokens(const Json& value, KnownSecrets& secrets) {
 
 }  // namespace
 
+std::string CodersPart(const std::string& sign_in, std::string_view model) {
+  const Json all = ParseJson(sign_in).value_or(Json());
+  if (!all.is_object()) return sign_in;
+  const std::string_view provider = model.substr(0, model.find('/'));
+  const bool by_provider = provider != model && all.contains(provider);
+  Json part = Json::object();
+  for (const auto& [name, value] : all.items()) {
+    if (by_provider ? name == provider : !absl::StartsWithIgnoreCase(name, "mcp"))
+      part[name] = value;
+  }
+  return part == all ? sign_in : DumpJson(part, 2);
+}
+
 void ApplyRenewals(const Json& before, const Json& after, Json& users, KnownSecrets& secrets) {
   if (!before.is_object()) return;
   for (const auto& [key, was] : before.items()) {
@@ -92,14 +105,16 @@ void ApplyRenewals(const Json& before, const Json& after, Json& users, KnownSecr
   }
 }
 
-absl::StatusOr<SignIn> SignIn::Lend(const v1::SignInFile& file, const Path& home,
-                                    KnownSecrets& secrets, const Cancellation& cancellation) {
+absl::StatusOr<SignIn> SignIn::Lend(const v1::SignInFile& file, const std::string& model,
+                                    const Path& home, KnownSecrets& secrets,
+                                    const Cancellation& cancellation) {
   ABSL_ASSIGN_OR_RETURN(Fd folder, OpenFile(home, O_PATH | O_DIRECTORY));
-  SignIn lent(file, std::move(folder), secrets);
+  SignIn lent(file, model, std::move(folder), secrets);
   ABSL_ASSIGN_OR_RETURN(lent.first_, AwaitTurn(file.source(), cancellation));
   absl::StatusOr<std::string> text = ReadFile(file.source(), kFileBytes);
   if (!text.ok()) return Annotate(text.status(), "sign in to the coder again");
-  lent.copy_ = lent.users_ = *std::move(text);
+  lent.users_ = *std::move(text);
+  lent.copy_ = CodersPart(lent.users_, model);
   lent.Learn(lent.users_);
   ABSL_RETURN_IF_ERROR(Layers({home}).Write(file.path(), lent.copy_, 0600));
   return lent;
@@ -153,9 +168,10 @@ absl::Status SignIn::Sync() {
   copy_ = copy;
   if (!moved) return absl::OkStatus();
   Learn(users);
+  const std::string part = CodersPart(users, model_);
   if (const absl::StatusOr<Fd> file = OpenCopy(O_WRONLY | O_TRUNC);
-      file.ok() && WriteAll(file->get(), users).ok())
-    copy_ = users;
+      file.ok() && WriteAll(file->get(), part).ok())
+    copy_ = part;
   return absl::OkStatus();
 }
 

@@ -1,4 +1,6 @@
 // The Messages API.
+#include <re2/re2.h>
+
 #include <map>
 
 #include "common/base/text.h"
@@ -49,7 +51,11 @@ class AnthropicWire final : public Wire {
                  {"system", Json::array({system})},
                  {"messages", std::move(messages)}};
     if (call.temperature) body["temperature"] = *call.temperature;
-    if (!call.reasoning_effort.empty()) {
+    static const RE2 kOlder(R"(^claude-(3|\w+-4(-[015])?(-\d{8})?$))");
+    if (RE2::PartialMatch(call.endpoint.model_id(), kOlder)) {
+      if (const int64_t tokens = ThinkingTokens(call); tokens > 0)
+        body["thinking"] = {{"type", "enabled"}, {"budget_tokens", tokens}};
+    } else if (!call.reasoning_effort.empty()) {
       body["thinking"] = {{"type", "adaptive"}};
       body["output_config"] = {{"effort", call.reasoning_effort}};
     }
@@ -84,6 +90,8 @@ class AnthropicWire final : public Wire {
 
   absl::StatusOr<Reply> Finish() override {
     if (stop_reason_.empty()) return StreamCutShort();
+    if (stop_reason_ == "model_context_window_exceeded")
+      return absl::UnavailableError("the reply ran past the context window");
     if (stop_reason_ == "schema_enforcement_failed")
       return absl::UnavailableError("the reply did not fit its schema");
     Reply reply{.original = Json::array()};

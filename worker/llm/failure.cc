@@ -31,7 +31,7 @@ std::optional<absl::Duration> RetryAfter(const HttpResponse& response) {
 
 Failure Failure::OfMessage(std::string_view message) {
   // These come as 429, and waiting does not mend them. The last is one call over a minute's quota.
-  static const RE2 kSpent("insufficient_quota|spend_limit_reached|Request too large for",
+  static const RE2 kSpent("insufficient_quota|spend_limit_reached|PerDay|Request too large for",
                           RE2::Latin1);
   static const RE2 kOverContext(
       "(?i)context_length_exceeded|prompt is too long|maximum context length|context (window|size)|"

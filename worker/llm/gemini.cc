@@ -50,8 +50,12 @@ class GeminiWire final : public Wire {
   WireRequest Request(const WireCall& call) const override {
     Json config = {{"maxOutputTokens", call.max_tokens}};
     if (call.temperature) config["temperature"] = *call.temperature;
-    if (!call.reasoning_effort.empty())
+    if (call.endpoint.model_id().starts_with("gemini-2")) {
+      if (const int64_t tokens = ThinkingTokens(call); tokens > 0)
+        config["thinkingConfig"] = {{"thinkingBudget", tokens}};
+    } else if (!call.reasoning_effort.empty()) {
       config["thinkingConfig"] = {{"thinkingLevel", call.reasoning_effort}};
+    }
     Json body = {{"systemInstruction", {{"parts", TextParts(call.conversation.system)}}},
                  {"contents", Contents(call.conversation.messages)},
                  {"generationConfig", std::move(config)}};

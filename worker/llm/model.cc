@@ -59,13 +59,14 @@ absl::StatusOr<Reply> Decode(const std::string& text) {
   return reply;
 }
 
-// OK once it is the caller's turn. UNAVAILABLE if the provider serves nobody for `patience`.
+// OK once it is the caller's turn. UNAVAILABLE if the provider serves nobody for `patience`, or
+// not this caller for four times that, since a limit may be on one model alone.
 absl::Status AwaitTurn(Pace& pace, absl::Time since, absl::Duration patience, absl::Time deadline,
                        const Cancellation& cancellation) {
   for (absl::Time now = absl::Now(); now < deadline; now = absl::Now()) {
     const absl::Duration wait = pace.TakeTurn(now);
     if (wait == absl::ZeroDuration()) return absl::OkStatus();
-    if (now + wait > std::max(since, pace.last_served()) + patience)
+    if (now + wait > std::min(std::max(since, pace.last_served()) + patience, since + 4 * patience))
       return absl::UnavailableError("its rate limit is not lifting");
     if (!cancellation.Sleep(std::min(wait, deadline - now))) return absl::CancelledError();
   }
@@ -103,15 +104,19 @@ absl::StatusOr<Reply> Model::CallIfItFits(const Conversation& conversation, absl
   if (settings_.has_temperature() && !facts.refuses_temperature())
     call.temperature = settings_.temperature();
   if (facts.output_tokens() > 0) call.max_tokens = std::min(call.max_tokens, facts.output_tokens());
+  bool squeezed = false;
   if (facts.context_tokens() > 0) {
     const int64_t prompt = LikelyTokens(conversation);
     const int64_t room = facts.context_tokens() - prompt;
     if (room < std::min(call.max_tokens, kLeastReplyTokens))
       return TooLong(
           absl::StrCat("about ", prompt, " tokens and a reply, in ", facts.context_tokens()));
+    squeezed = room < call.max_tokens;
     call.max_tokens = std::min(call.max_tokens, room);
   }
   ABSL_ASSIGN_OR_RETURN(Reply reply, CallWithRetries(call, deadline));
+  if (squeezed && reply.stop == Reply::Stop::kCutOff)
+    return TooLong("it leaves too little room for the reply");
   if (WasCut(conversation, reply.prompt_tokens))
     return TooLong(absl::StrCat("the server read only ", reply.prompt_tokens, " tokens of it"));
   return reply;

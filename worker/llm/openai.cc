@@ -7,8 +7,13 @@ namespace snodo {
 namespace {
 
 void AddMessage(const Message& message, Json& messages) {
-  if (const auto* text = std::get_if<std::string>(&message))
-    return messages.push_back({{"role", "user"}, {"content", *text}});
+  if (const auto* text = std::get_if<std::string>(&message)) {
+    // Mistral refuses a user's message straight after a tool's.
+    if (messages.back()["role"] != "tool")
+      return messages.push_back({{"role", "user"}, {"content", *text}});
+    messages.back()["content"].get_ref<std::string&>() += "\n\n" + *text;
+    return;
+  }
   if (const auto* reply = std::get_if<Reply>(&message)) return messages.push_back(reply->original);
   for (const ToolResult& result : std::get<std::vector<ToolResult>>(message)) {
     messages.push_back(
@@ -29,9 +34,9 @@ class OpenAiWire final : public Wire {
     if (!endpoint.refuses_stream_options()) body["stream_options"] = {{"include_usage", true}};
     // OpenAI's reasoning models refuse the old name, and several compatible servers ignore the new
     // one.
-    const bool openai = endpoint.first_party() && endpoint.provider() == "openai";
-    body[openai ? "max_completion_tokens" : "max_tokens"] = call.max_tokens;
-    if (openai) body["store"] = false;
+
+    body[endpoint.first_party() ? "max_completion_tokens" : "max_tokens"] = call.max_tokens;
+    if (endpoint.first_party()) body["store"] = false;
     if (call.temperature) body["temperature"] = *call.temperature;
     if (!call.reasoning_effort.empty()) body["reasoning_effort"] = call.reasoning_effort;
     for (const ToolSpec& tool : conversation.tools) {
@@ -82,6 +87,8 @@ class OpenAiWire final : public Wire {
           {{"id", call.id},
            {"type", "function"},
            {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
+      if (signatures_.contains(index))
+        original["tool_calls"].back()["extra_content"] = signatures_[index];
       reply_.calls.push_back(std::move(call));
     }
     return std::move(reply_);
@@ -97,18 +104,40 @@ class OpenAiWire final : public Wire {
       if (!reasoning_) reasoning_.emplace();
       *reasoning_ += TextMember(delta, "reasoning_content");
     }
-    for (const Json& detail : Member(delta, "reasoning_details"))
-      reasoning_details_.push_back(detail);
+    for (const Json& detail : Member(delta, "reasoning_details")) AddReasoning(detail);
     for (const Json& part : Member(delta, "tool_calls")) {
       ToolCall& call = calls_[IntMember(part, "index")];
       if (call.id.empty()) call.id = TextMember(part, "id");
       if (call.name.empty()) call.name = TextMember(Member(part, "function"), "name");
       call.arguments += TextMember(Member(part, "function"), "arguments");
+      if (part.contains("extra_content"))
+        signatures_[IntMember(part, "index")] = part["extra_content"];
+    }
+  }
+
+  // A block of text comes in fragments, the last with its signature, and must go back whole.
+  void AddReasoning(const Json& detail) {
+    static const Json kNone;
+    const Json& last = reasoning_details_.empty() ? kNone : reasoning_details_.back();
+    const std::string type = TextMember(detail, "type");
+    if ((type != "reasoning.text" && type != "reasoning.summary") ||
+        TextMember(last, "type") != type || Member(last, "index") != Member(detail, "index") ||
+        !TextMember(last, "signature").empty())
+      return reasoning_details_.push_back(detail);
+    Json& block = reasoning_details_.back();
+    for (const auto& [name, value] : detail.items()) {
+      if ((name == "text" || name == "summary") && block[name].is_string()) {
+        block[name].get_ref<std::string&>() += TextMember(detail, name);
+      } else if (!value.is_null()) {
+        block[name] = value;
+      }
     }
   }
 
   Reply reply_;
   std::map<int64_t, ToolCall> calls_;
+  // Gemini's, by the index of their call.
+  std::map<int64_t, Json> signatures_;
   std::optional<std::string> reasoning_;
   Json reasoning_details_ = Json::array();
   std::string finish_reason_;

@@ -48,6 +48,17 @@ int64_t TokenCount(const Json& usage, std::string_view name) {
   return count >= 0 && count <= INT32_MAX ? count : 0;
 }
 
+int64_t ThinkingTokens(const WireCall& call) {
+  // Between the least that Claude takes and the most that every Gemini does.
+  constexpr int64_t kLeast = 1024;
+  constexpr int64_t kMost = 24'576;
+  const std::string& effort = call.reasoning_effort;
+  if (effort.empty() || call.max_tokens < 2 * kLeast) return 0;
+  const int64_t share =
+      effort == "low" || effort == "minimal" ? 0 : call.max_tokens / (effort == "medium" ? 4 : 2);
+  return std::clamp(share, kLeast, kMost);
+}
+
 std::string ResultText(const ToolResult& result) {
   return (result.is_error ? "Error: " : "") + result.text;
 }

@@ -57,6 +57,8 @@ std::unique_ptr<Wire> MakeResponsesWire();
 absl::Status StreamCutShort();
 // Zero if it is absent or absurd.
 int64_t TokenCount(const Json& usage, std::string_view name);
+// For older models, which take an effort as a count. Zero: ask for nothing.
+int64_t ThinkingTokens(const WireCall& call);
 // For formats that have no mark for a failed tool.
 std::string ResultText(const ToolResult& result);
 

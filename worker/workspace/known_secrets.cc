@@ -12,7 +12,7 @@ void KnownSecrets::Add(std::string_view secret) {
   if (secret.size() >= kMinBytes && !Contains(secrets_, secret)) secrets_.emplace_back(secret);
 }
 
-bool KnownSecrets::FoundIn(std::string_view bytes) const {
+bool KnownSecrets::FoundIn(std::string_view bytes, std::string_view earlier) const {
   const absl::MutexLock lock(mutex_);
   if (secrets_.empty()) return false;
   std::string narrow;
@@ -21,8 +21,9 @@ bool KnownSecrets::FoundIn(std::string_view bytes) const {
     std::erase(narrow, '\0');
     bytes = narrow;
   }
-  return std::ranges::any_of(
-      secrets_, [&](const std::string& secret) { return absl::StrContains(bytes, secret); });
+  return std::ranges::any_of(secrets_, [&](const std::string& secret) {
+    return absl::StrContains(bytes, secret) && !absl::StrContains(earlier, secret);
+  });
 }
 
 std::string KnownSecrets::Mask(std::string_view text) const {

@@ -16,8 +16,8 @@ class KnownSecrets {
   static constexpr size_t kMinBytes = 16;
 
   void Add(std::string_view secret);
-  // Also in UTF-16.
-  bool FoundIn(std::string_view bytes) const;
+  // Also in UTF-16. One that `earlier` holds too does not count.
+  bool FoundIn(std::string_view bytes, std::string_view earlier = "") const;
   std::string Mask(std::string_view text) const;
 
  private:

@@ -98,7 +98,12 @@ class Snapshotter {
         Layers({source_.prepared}).Read(path, size).value_or("-" + contents) == contents) {
       return TreeEntry{};
     }
-    if (source_.secrets.FoundIn(contents) || source_.secrets.FoundIn(path)) {
+    // What a local server takes for a key may well be in the repository already.
+    const bool adds_secret =
+        source_.secrets.FoundIn(contents) &&
+        source_.secrets.FoundIn(contents,
+                                old.is_blob() ? repository_.ReadBlob(old.id).value_or("") : "");
+    if (adds_secret || source_.secrets.FoundIn(path)) {
       source_.withheld.push_back(source_.secrets.Mask(path));
       return old;
     }
