@@ -77,6 +77,9 @@ TEST_F(RunnerTest, OutputStreamsAndTheProxyServesItsOwnAddressAndSilenceStopsThe
   std::string output;
   Proxy proxy([] { return std::vector<std::string>(); },
               [](const Fd& client, const Cancellation&) {
+                ReadAll(client.get(), [](std::string_view) {
+                  return absl::CancelledError();
+                }).IgnoreError();
                 WriteAll(client.get(), "served").IgnoreError();
               });
   command.proxy = &proxy;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kLineBytes = limits::kMiB;
 constexpr size_t kKeptBytes = 32 * limits::kKiB;
-// A secret that the cut has halved lies within this much of it.
+// A secret that the cut has halved lies in the first word after it, and within this much.
 constexpr size_t kSecretBytes = 8 * limits::kKiB;
 constexpr size_t kEndingBytes = 4 * limits::kKiB;
 // The counts are the coder's word, and must not overflow a sum.
@@ -57,7 +57,7 @@ void Transcript::EndLine() {
 
 std::string Transcript::Ending(const KnownSecrets& secrets) const {
   std::string text = secrets.Mask(tail_);
-  if (cut_) text.erase(0, kSecretBytes);
+  if (cut_) text.erase(0, std::min(text.find_first_of(" \n"), kSecretBytes));
   return std::string(Tail(text, kEndingBytes));
 }
 
