@@ -206,8 +206,7 @@ TEST_F(OwnCoderTest, TheSignInIsInNoCommitOutputOrTableAndNoCheckFindsIt) {
   for (const char* script :
        {"cat ~/.mine/auth.json | tee notes", "echo $MINE_TOKEN | iconv -t UTF-16 > wide",
         "touch $MINE_TOKEN", "ln -s $MINE_TOKEN link",
-        "sed -i s/made-up.sign-in/renewed.sign-in/ ~/.mine/auth.json; cat ~/.mine/auth.json | tee "
-        "notes"}) {
+        "sed -i s/made-up/renewed/ ~/.mine/auth.json; cat ~/.mine/auth.json | tee notes"}) {
     const Json payload = Run(script);
     EXPECT_THAT(payload, EndsAs("blocked")) << script;
     EXPECT_THAT(TextMember(payload, "reason"), HasSubstr("holds a credential"));
