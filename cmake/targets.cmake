@@ -13,6 +13,20 @@ function(snodo_precompiled_header name optimization)
   endif()
 endfunction()
 
+# Builds and lints the plug-in that every clang-tidy run loads. `./dev lint` supplies its headers.
+set(SNODO_TIDY_PLUGIN ${PROJECT_BINARY_DIR}/tidy_scope.so)
+block()
+  set(source ${PROJECT_SOURCE_DIR}/scripts/tidy_scope.cc)
+  set(options -std=c++20 -DNDEBUG -Wall -Wextra -Werror -isystem ${PROJECT_BINARY_DIR}/lint/include)
+  add_custom_command(
+    OUTPUT ${SNODO_TIDY_PLUGIN}
+    COMMAND ${CMAKE_CXX_COMPILER} ${options} -shared -fPIC ${source} -o ${SNODO_TIDY_PLUGIN}
+    COMMAND clang-tidy --quiet --load ${SNODO_TIDY_PLUGIN} ${source} -- ${options}
+    DEPENDS ${source} ${PROJECT_SOURCE_DIR}/scripts/lint.txt
+    VERBATIM)
+  add_custom_target(tidy_plugin DEPENDS ${SNODO_TIDY_PLUGIN})
+endblock()
+
 # Gives `target` the options of its folder, and a clang-tidy run for each source. A run depends
 # on the source's object file, so it is repeated only when the source or a header has changed.
 function(snodo_configure target)
@@ -25,7 +39,8 @@ function(snodo_configure target)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/${source}.o)
     add_custom_command(
       OUTPUT ${object}.tidy
-      COMMAND clang-tidy --quiet -p ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+      COMMAND clang-tidy --quiet --load ${SNODO_TIDY_PLUGIN} -p ${PROJECT_BINARY_DIR}
+              ${CMAKE_CURRENT_SOURCE_DIR}/${source}
       COMMAND ${CMAKE_COMMAND} -E touch ${object}.tidy
       DEPENDS ${object} ${PROJECT_SOURCE_DIR}/.clang-tidy
       COMMENT "clang-tidy ${source}"
@@ -33,7 +48,7 @@ function(snodo_configure target)
     list(APPEND stamps ${object}.tidy)
   endforeach()
   add_custom_target(${target}_tidy DEPENDS ${stamps})
-  add_dependencies(${target}_tidy ${target})
+  add_dependencies(${target}_tidy ${target} tidy_plugin)
   add_dependencies(tidy ${target}_tidy)
 endfunction()
 

@@ -27,11 +27,10 @@ absl::StatusOr<std::vector<ModelInUse>> ModelsInUse(const Config& config,
                                                     const v1::RunSettings& run,
                                                     v1::Credentials& credentials);
 
-// All but the project.
-absl::StatusOr<v1::ListModelsRequest> DescribeListing(const Config& config,
-                                                      std::string_view provider);
+// For the provider of that name: all but the project.
+absl::StatusOr<v1::ListModelsRequest> DescribeListing(const Config& config, std::string_view name);
 // Replaces what the provider said of each model with what a run would go by, where that is known.
-absl::Status AddKnownFacts(const Config& config, std::string_view provider,
+absl::Status AddKnownFacts(const Config& config, std::string_view name,
                            v1::ListModelsResponse& listing);
 
 }  // namespace snodo
