@@ -38,6 +38,21 @@ absl::StatusOr<std::set<std::string>> FindUnlogged(const std::vector<Provenance>
   return unlogged;
 }
 
+// Git shows a commit at a shallow clone's edge without the parents that it has.
+absl::Status CheckWhole(const UserRepository& repository, const std::vector<Provenance>& commits) {
+  for (const Provenance& commit : commits) {
+    if (!commit.parents.empty()) continue;
+    ABSL_ASSIGN_OR_RETURN(const std::string text,
+                          repository.Run({"cat-file", "commit", commit.commit}));
+    if (text.starts_with("tree " + commit.tree + "\nparent "))
+      return FailedPrecondition(
+          "this clone is shallow, and lacks the range's commits before ",
+          commit.commit.substr(0, 10),
+          "; run `git fetch --unshallow`, or have CI clone the whole history");
+  }
+  return absl::OkStatus();
+}
+
 Outcome Verify(const Args& args) {
   if (!args.Has("--key"))
     return UsageError("name the public keys with --key FILE; `snodo audit key` prints them");
@@ -45,6 +60,7 @@ Outcome Verify(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const UserRepository repository, RepositoryHere());
   ABSL_ASSIGN_OR_RETURN(std::vector<Provenance> commits,
                         ListCommits(repository, args.Text("RANGE")));
+  ABSL_RETURN_IF_ERROR(CheckWhole(repository, commits));
   ABSL_RETURN_IF_ERROR(TraceCommits(repository, keys, commits));
   std::set<std::string> unlogged;
   if (args.Has("--log")) {

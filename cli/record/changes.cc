@@ -1,6 +1,8 @@
 #include "cli/record/changes.h"
 
 #include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include "cli/checkout/records.h"
 #include "common/evidence/attestation.h"
@@ -20,6 +22,8 @@ struct FileChange {
   std::string path;
   int old_mode = 0;
   int new_mode = 0;
+  std::string old_id;
+  std::string new_id;
   // Git prints a change of type as a removal and an addition.
   int patches = 1;
   // Each has its sign first.
@@ -45,10 +49,37 @@ absl::StatusOr<std::vector<FileChange>> ListFiles(const UserRepository& reposito
   for (size_t i = 0; i < files.size(); ++i) {
     // `:100644 100755 OLD NEW M`.
     const std::string& summary = fields[2 * i];
-    files[i] = {fields[2 * i + 1], std::stoi(summary.substr(1, 6), nullptr, 8),
-                std::stoi(summary.substr(8, 6), nullptr, 8), summary.ends_with('T') ? 2 : 1};
+    files[i] = {fields[2 * i + 1],
+                std::stoi(summary.substr(1, 6), nullptr, 8),
+                std::stoi(summary.substr(8, 6), nullptr, 8),
+                summary.substr(15, 40),
+                summary.substr(56, 40),
+                summary.ends_with('T') ? 2 : 1};
   }
   return files;
+}
+
+// The id of what git makes of a file that both sides changed. Empty if they conflict.
+absl::StatusOr<std::string> MergeBlobs(const UserRepository& repository, const std::string& base,
+                                       const std::string& ours, const std::string& theirs) {
+  const std::string temporary = GetEnv("TMPDIR");
+  ABSL_ASSIGN_OR_RETURN(
+      const TempFolder folder,
+      TempFolder::Create(temporary.empty() ? "/tmp" : std::filesystem::absolute(temporary)));
+  std::vector<std::string> merge = {"merge-file", "--quiet"};
+  for (const std::string& blob : {ours, base, theirs}) {
+    merge.push_back(folder.path() / absl::StrCat(merge.size()));
+    ABSL_ASSIGN_OR_RETURN(const Fd file, OpenFile(merge.back(), O_WRONLY | O_CREAT));
+    ABSL_RETURN_IF_ERROR(
+        repository
+            .Run({"cat-file", "blob", blob}, -1,
+                 [&](std::string_view bytes) { return WriteAll(file.get(), bytes); })
+            .status());
+  }
+  ABSL_ASSIGN_OR_RETURN(const ProcessOutput merged, repository.Try(merge));
+  if (merged.exit_code != 0) return "";
+  // The result has replaced the first file.
+  return repository.Run({"hash-object", "--no-filters", "--", merge[2]});
 }
 
 }  // namespace
@@ -123,6 +154,27 @@ absl::StatusOr<std::string> ReadPatchId(const UserRepository& repository, const 
     for (const std::string_view line : file.lines) id.AddLine(line[0], line.substr(1));
   }
   return id.Finish();
+}
+
+absl::StatusOr<bool> IsMergeOf(const UserRepository& repository, const std::string& base,
+                               const std::string& ours, const std::string& theirs,
+                               const std::string& commit) {
+  ABSL_ASSIGN_OR_RETURN(const std::vector<FileChange> side, ListFiles(repository, base, theirs));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<FileChange> made, ListFiles(repository, ours, commit));
+  if (!std::ranges::equal(side, made, [](const FileChange& a, const FileChange& b) {
+        return a.path == b.path && a.old_mode == b.old_mode && a.new_mode == b.new_mode;
+      }))
+    return false;
+  for (size_t i = 0; i < side.size(); ++i) {
+    std::string expected = side[i].new_id;
+    if (made[i].old_id != side[i].old_id) {
+      if (!S_ISREG(side[i].old_mode) || !S_ISREG(side[i].new_mode)) return false;
+      ABSL_ASSIGN_OR_RETURN(expected,
+                            MergeBlobs(repository, side[i].old_id, made[i].old_id, side[i].new_id));
+    }
+    if (made[i].new_id != expected) return false;
+  }
+  return true;
 }
 
 }  // namespace snodo

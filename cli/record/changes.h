@@ -17,4 +17,10 @@ absl::StatusOr<std::map<std::string, std::string>> HashChangedPaths(
 absl::StatusOr<std::string> ReadPatchId(const UserRepository& repository, const std::string& base,
                                         const std::string& commit);
 
+// Whether `commit` has the tree that merging `theirs` into `ours` gives, file by file, with no
+// conflict and no renames.
+absl::StatusOr<bool> IsMergeOf(const UserRepository& repository, const std::string& base,
+                               const std::string& ours, const std::string& theirs,
+                               const std::string& commit);
+
 }  // namespace snodo

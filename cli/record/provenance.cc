@@ -67,10 +67,16 @@ class Matcher {
   // Older commits come first.
   absl::Status Trace(Provenance& commit, const std::string& paths_hash) {
     const bool merges = commit.parents.size() == 2;
-    if (!merges && !by_paths_.contains(paths_hash)) return absl::OkStatus();
+    if (!merges && (commit.parents.size() > 2 || !by_paths_.contains(paths_hash)))
+      return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const std::string patch_id,
                           PatchIdOrNone(repository_, commit.parents[0], commit.commit));
     if (patch_id.empty()) return absl::OkStatus();
+    if (merges) {
+      ABSL_ASSIGN_OR_RETURN(const bool plain, IsPlainMerge(commit, patch_id));
+      if (!plain) return absl::OkStatus();
+      commit.match = Match::kEmptyMerge;
+    }
     for (const Attestation* candidate : by_paths_[paths_hash]) {
       if (OfChange(candidate->predicate(), "patch_id") != patch_id || IsReplay(*candidate, commit))
         continue;
@@ -80,18 +86,22 @@ class Matcher {
     }
     if (commit.match == Match::kPatchId && !merges)
       used_.insert(TextMember(commit.attestations[0].predicate(), "task_id"));
-    if (commit.match == Match::kPatchId || !merges) return absl::OkStatus();
-
-    const std::string base =
-        repository_.Run({"merge-base", commit.parents[0], commit.parents[1]}).value_or("");
-    if (base.empty()) return absl::OkStatus();
-    ABSL_ASSIGN_OR_RETURN(const std::string side,
-                          PatchIdOrNone(repository_, base, commit.parents[1]));
-    if (side == patch_id) commit.match = Match::kEmptyMerge;
     return absl::OkStatus();
   }
 
  private:
+  // Whether it brings `patch_id` from its second parent, and has just the tree that merging gives.
+  // Its difference from its first parent does not tell: that parent may be any old commit.
+  absl::StatusOr<bool> IsPlainMerge(const Provenance& commit, const std::string& patch_id) const {
+    const std::string& ours = commit.parents[0];
+    const std::string& theirs = commit.parents[1];
+    const std::string base = repository_.Run({"merge-base", "--all", ours, theirs}).value_or("");
+    if (base.empty() || absl::StrContains(base, '\n')) return false;
+    ABSL_ASSIGN_OR_RETURN(const std::string side, PatchIdOrNone(repository_, base, theirs));
+    if (side != patch_id) return false;
+    return IsMergeOf(repository_, base, ours, theirs, commit.commit);
+  }
+
   // A change passes the gate to land once. Made again after a revert, it is someone's own.
   bool IsReplay(const Attestation& attestation, const Provenance& commit) const {
     return (commit.parents.size() == 1 &&
