@@ -9,6 +9,6 @@ int main(int argc, char** argv) {
   // If our parent ignored this, we could not learn how git ended.
   signal(SIGCHLD, SIG_DFL);
   const int exit_code = snodo::RunCommandLine(snodo::RootCommand(), argc, argv);
-  snodo::SettleRecord();
+  snodo::SettleRecord(/*succeeded=*/exit_code == 0);
   snodo::ExitNow(exit_code);
 }

@@ -131,9 +131,11 @@ absl::StatusOr<int64_t> SyncChain(const Project& project, const Config& config) 
   return sent;
 }
 
-void SyncInBackground(const Project& project) {
+void SyncInBackground(const Project& project, int64_t size) {
   const absl::StatusOr<Config> config = Config::Load(SnodoHome() / "config.yml");
-  if (config.ok() && config->Show("cloud.sync_enabled").value_or(false) == true)
+  if (!config.ok() || config->Show("cloud.sync_enabled").value_or(false) != true) return;
+  const Json state = ReadCloudState().value_or(Json());
+  if (IntMember(Member(Member(state, "projects"), project.id), "event_count") < size)
     StartDetached({"cloud", "sync"}, project.root).IgnoreError();
 }
 

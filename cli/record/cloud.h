@@ -22,7 +22,8 @@ absl::StatusOr<ServerContext> CloudServer(const std::string& url, const std::str
 // Sends what the copy lacks, and records how that went. Returns how many events were new.
 absl::StatusOr<int64_t> SyncChain(const Project& project, const Config& config);
 
-// If syncing is on, leaves a process behind to do it.
-void SyncInBackground(const Project& project);
+// If syncing is on and the copy lacks any of the chain's `size` events, leaves a process behind to
+// send them.
+void SyncInBackground(const Project& project, int64_t size);
 
 }  // namespace snodo

@@ -18,7 +18,7 @@ std::optional<Pending>& ThePending() {
   return *kPending;
 }
 
-// The command itself has said so, if it matters.
+// A command that failed has said so itself.
 bool IsOutOfReach(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsUnauthenticated(status) ||
          absl::IsPermissionDenied(status) || absl::IsNotFound(status) ||
@@ -31,22 +31,21 @@ void SettleAtExit(const RemoteChain& chain, const std::optional<Project>& projec
   ThePending() = {{chain.client.Impatient(), chain.project_id, chain.copy}, project};
 }
 
-void SettleRecord() {
+void SettleRecord(bool succeeded) {
   const std::optional<Pending>& pending = ThePending();
   if (!pending) return;
   const auto& [chain, project] = *pending;
   const absl::StatusOr<Testimony> seen = WitnessOrFail(chain);
   if (absl::IsDataLoss(seen.status())) {
     PrintError(absl::StrCat("ALARM: ", seen.status().message()), v1::SEVERITY_BLOCKER);
-  } else if (!seen.ok() && !IsOutOfReach(seen.status())) {
+  } else if (!seen.ok() && (succeeded || !IsOutOfReach(seen.status()))) {
     PrintError(
         absl::StrCat("Warning: the audit history was not checked: ", seen.status().message()),
         v1::SEVERITY_WARN);
   }
   if (!seen.ok() || !project || chain.client.team()) return;
   UpdateLogFile(*project, chain.client, seen->now.tree.size);
-  const std::optional<Sighting>& earlier = seen->earlier;
-  if (!earlier || earlier->tree.size < seen->now.tree.size) SyncInBackground(*project);
+  SyncInBackground(*project, seen->now.tree.size);
 }
 
 }  // namespace snodo

@@ -11,6 +11,7 @@ namespace snodo {
 void SettleAtExit(const RemoteChain& chain, const std::optional<Project>& project);
 
 // Prints the alarm, or any problem, on standard error. Does not wait for a controller that is away.
-void SettleRecord();
+// `succeeded` is whether the command did.
+void SettleRecord(bool succeeded);
 
 }  // namespace snodo
