@@ -164,15 +164,15 @@ class InsightService final : public v1::InsightService::Service {
     for (const std::string& id : request.finding_ids()) {
       if (findings.size() < kMaxFindings) findings.push_back(clean(id));
     }
-    return RecordEvent(
-        *backend_.database, request.project_id(),
-        ProjectEvent("readiness_checked", {{"protocol_id", clean(request.protocol_id())},
-                                           {"module", TextOrNull(clean(request.module_id()))},
-                                           {"score", request.score()},
-                                           {"total_checks", request.total_checks()},
-                                           {"passed_checks", request.passed_checks()},
-                                           {"findings", findings},
-                                           {"by", caller.name()}}));
+    return backend_.chain.Append(
+        request.project_id(),
+        {ProjectEvent("readiness_checked", {{"protocol_id", clean(request.protocol_id())},
+                                            {"module", TextOrNull(clean(request.module_id()))},
+                                            {"score", request.score()},
+                                            {"total_checks", request.total_checks()},
+                                            {"passed_checks", request.passed_checks()},
+                                            {"findings", findings},
+                                            {"by", caller.name()}})});
   }
 
   Backend& backend_;

@@ -1,6 +1,5 @@
 #include "controller/store/history_store.h"
 
-#include "controller/store/audit_store.h"
 #include "controller/store/sql.h"
 
 namespace snodo {
@@ -30,11 +29,6 @@ absl::StatusOr<std::vector<v1::Task>> ReadPastTasks(Database& database,
     }
     return tasks;
   });
-}
-
-absl::Status RecordEvent(Database& database, const std::string& project_id,
-                         const AuditEvent& event) {
-  return database.Transact([&](Sql& sql) { return AppendEvents(sql, project_id, {event}); });
 }
 
 }  // namespace snodo

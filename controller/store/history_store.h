@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "common/audit/chain.h"
 #include "controller/store/database.h"
 #include "snodo/v1/insight_service.pb.h"
 
@@ -17,9 +16,5 @@ namespace snodo {
 absl::StatusOr<std::vector<v1::Task>> ReadPastTasks(Database& database,
                                                     const std::string& project_id, absl::Time since,
                                                     int64_t& cursor);
-
-// Appends an event that no change of state goes with.
-absl::Status RecordEvent(Database& database, const std::string& project_id,
-                         const AuditEvent& event);
 
 }  // namespace snodo
