@@ -12,6 +12,9 @@ namespace {
 // Remembers where snodo last put the copy.
 std::string MarkOf(const std::string& branch) { return "refs/snodo/" + branch; }
 
+// Exists while the copy's notes are not written.
+std::string UnnotedMarkOf(const std::string& branch) { return "refs/snodo/unnoted/" + branch; }
+
 bool IsAsLeft(const UserRepository& repository, const std::string& branch, const std::string& tip) {
   return repository.Run({"rev-parse", "--verify", "--quiet", MarkOf(branch)}).value_or("") == tip;
 }
@@ -29,10 +32,23 @@ bool WasAdopted(const v1::Plan& plan, const std::string& tip) {
          });
 }
 
-}  // namespace
+// With the tasks of waves that have been delivered, which the branch's own bundle has dropped.
+v1::Bundle FinishedWork(const v1::Plan& plan) {
+  std::set<std::string> ids;
+  for (const v1::Bundle::Part& part : plan.integration().bundle().parts())
+    ids.insert(part.task_id());
+  for (const v1::PlanEntry& entry : plan.entries()) {
+    if (entry.task_state() == v1::TASK_STATE_LANDED ||
+        entry.task_state() == v1::TASK_STATE_COMPLETED)
+      ids.insert(entry.task_id());
+  }
+  v1::Bundle work;
+  for (const std::string& id : ids) work.add_parts()->set_task_id(id);
+  return work;
+}
 
-absl::Status MirrorIntegration(const Client& client, const UserRepository& repository,
-                               const v1::Plan& plan) {
+absl::Status MirrorBranch(const Client& client, const UserRepository& repository,
+                          const v1::Plan& plan) {
   const v1::Integration& integration = plan.integration();
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Branch branch, repository.ReadBranch(plan.branch()));
   if (branch.tip == integration.tip() || !branch.worktree.empty()) return absl::OkStatus();
@@ -50,11 +66,31 @@ absl::Status MirrorIntegration(const Client& client, const UserRepository& repos
                         MemoryFile(absl::StrCat(
                             branch.tip.empty() ? "create" : "update", " refs/heads/", plan.branch(),
                             " ", integration.tip(), branch.tip.empty() ? "" : " ", branch.tip,
-                            "\nupdate ", MarkOf(plan.branch()), " ", integration.tip(), "\n")));
-  ABSL_RETURN_IF_ERROR(
-      repository.Run({"update-ref", "-m", "snodo", "--create-reflog", "--stdin"}, updates.get())
-          .status());
-  return DownloadNotes(client, repository, plan.project_id(), integration.bundle());
+                            "\nupdate ", MarkOf(plan.branch()), " ", integration.tip(), "\nupdate ",
+                            UnnotedMarkOf(plan.branch()), " ", integration.tip(), "\n")));
+  return repository.Run({"update-ref", "-m", "snodo", "--create-reflog", "--stdin"}, updates.get())
+      .status();
+}
+
+}  // namespace
+
+absl::Status MirrorIntegration(const Client& client, const UserRepository& repository,
+                               const v1::Plan& plan,
+                               const std::function<void(const absl::Status&)>& warn) {
+  ABSL_RETURN_IF_ERROR(MirrorBranch(client, repository, plan));
+  const std::string mark = UnnotedMarkOf(plan.branch());
+  const absl::StatusOr<std::string> unnoted =
+      repository.Run({"rev-parse", "--verify", "--quiet", mark});
+  if (!unnoted.ok()) return absl::OkStatus();
+  const absl::Status noted =
+      DownloadNotes(client, repository, plan.project_id(), FinishedWork(plan));
+  if (noted.ok()) {
+    // Refused if another command has moved the copy further.
+    repository.Run({"update-ref", "-d", mark, *unnoted}).IgnoreError();
+  } else {
+    warn(noted);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<v1::ImportSource>> FindHandWork(const UserRepository& repository,

@@ -1,6 +1,7 @@
 // The user's copy of a plan's integration branch. The controller holds the real one.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -10,9 +11,11 @@
 namespace snodo {
 
 // Brings the copy up to date, unless it is checked out or has commits of a person's own that have
-// not been through the gate.
+// not been through the gate. If its notes cannot be written, `warn` is told, and the next call
+// tries again.
 absl::Status MirrorIntegration(const Client& client, const UserRepository& repository,
-                               const v1::Plan& plan);
+                               const v1::Plan& plan,
+                               const std::function<void(const absl::Status&)>& warn);
 
 // Such commits, if there are any that `target_tip` lacks. `held` is empty before the first run.
 absl::StatusOr<std::optional<v1::ImportSource>> FindHandWork(const UserRepository& repository,

@@ -47,16 +47,19 @@ std::string NotesRefspec(const std::string& remote) {
 
 absl::Status ConfigureNotesFetching(const UserRepository& repository) {
   const std::string settings =
-      repository.Run({"config", "--get-regexp", R"(^remote\..*\.fetch$)"}).value_or("");
-  std::map<std::string, std::vector<std::string>> refspecs;
+      repository.Run({"config", "--local", "--get-regexp", R"(^remote\..*\.(fetch|url)$)"})
+          .value_or("");
+  std::map<std::string, std::vector<std::string>> values;
   for (const std::string_view line : absl::StrSplit(settings, '\n', absl::SkipEmpty())) {
     const std::pair<std::string, std::string> setting = absl::StrSplit(line, ' ');
-    refspecs[setting.first].push_back(setting.second);
+    values[setting.first].push_back(setting.second);
   }
-  for (const auto& [key, present] : refspecs) {
+  for (const auto& [key, present] : values) {
     const std::string remote(absl::StripSuffix(absl::StripPrefix(key, "remote."), ".fetch"));
     const std::string wanted = NotesRefspec(remote);
-    if (Contains(present, wanted)) continue;
+    if (!key.ends_with(".fetch") || !values.contains("remote." + remote + ".url") ||
+        Contains(present, wanted))
+      continue;
     ABSL_RETURN_IF_ERROR(
         repository
             .Run({"config", "--replace-all", key, wanted, absl::StrCat("^.", kNotesRef, "\\*:")})
@@ -65,16 +68,11 @@ absl::Status ConfigureNotesFetching(const UserRepository& repository) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<size_t> DownloadNotes(const Client& client, const UserRepository& repository,
-                                     const v1::GetAttestationsRequest& request) {
-  ABSL_ASSIGN_OR_RETURN(const v1::GetAttestationsResponse response,
-                        client.Call(&EvidenceStub::GetAttestations, request));
-  const Notes notes(response.notes().begin(), response.notes().end());
-  if (notes.empty()) return 0;
+absl::Status WriteNotes(const UserRepository& repository, const Notes& notes) {
+  if (notes.empty()) return absl::OkStatus();
   for (int races = 0;; absl::SleepFor(absl::Milliseconds(10 * races))) {
     absl::Status written = TryWrite(repository, notes);
-    if (written.ok()) return notes.size();
-    if (++races == kRacesTolerated) return written;
+    if (written.ok() || ++races == kRacesTolerated) return written;
   }
 }
 
@@ -85,7 +83,10 @@ absl::Status DownloadNotes(const Client& client, const UserRepository& repositor
   request.set_project_id(project_id);
   for (std::string& id : AttestedTasks(bundle, task_id)) request.add_task_ids(std::move(id));
   if (request.task_ids().empty()) return absl::OkStatus();
-  return Annotate(DownloadNotes(client, repository, request).status(),
+  const auto response = client.Call(&EvidenceStub::GetAttestations, request);
+  return Annotate(response.ok() ? WriteNotes(repository, Notes(response->notes().begin(),
+                                                               response->notes().end()))
+                                : response.status(),
                   "the attestation was not written (`snodo notes restore` makes up for that)");
 }
 

@@ -20,11 +20,10 @@ std::string NotesRefspec(const std::string& remote);
 // Makes `git fetch` bring the notes from each remote, if it does not yet.
 absl::Status ConfigureNotesFetching(const UserRepository& repository);
 
-// Copies attestations from the controller into the repository's own notes. Returns for how many
-// commits it had any.
-absl::StatusOr<size_t> DownloadNotes(const Client& client, const UserRepository& repository,
-                                     const v1::GetAttestationsRequest& request);
-// The same for the tasks of `bundle`, and for `task_id` unless that is empty.
+// Adds to the repository's own notes, in one commit.
+absl::Status WriteNotes(const UserRepository& repository, const Notes& notes);
+// Writes the controller's attestations for the tasks of `bundle`, and for `task_id` unless that is
+// empty.
 absl::Status DownloadNotes(const Client& client, const UserRepository& repository,
                            const std::string& project_id, const v1::Bundle& bundle,
                            const std::string& task_id = "");

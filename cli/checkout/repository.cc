@@ -5,32 +5,24 @@
 #include <absl/strings/strip.h>
 #include <re2/re2.h>
 
+#include "cli/checkout/git_command.h"
 #include "common/base/text.h"
 
 namespace snodo {
 
 absl::StatusOr<ProcessOutput> UserRepository::Try(std::vector<std::string> arguments, int input,
                                                   const ByteSink& out) const {
-  arguments.insert(arguments.begin(), {"git", "-C", folder_, "--no-replace-objects", "-c",
-                                       "core.hooksPath=/dev/null", "-c", "maintenance.auto=false"});
-  std::vector<std::string> environment = CurrentEnvironment();
-  std::erase_if(environment, [](const std::string& variable) {
-    return variable.starts_with("GIT_DIR=") || variable.starts_with("GIT_WORK_TREE=") ||
-           variable.starts_with("GIT_INDEX_FILE=");
-  });
+  ProcessSpec git = GitCommand(folder_, std::move(arguments));
+  git.fds = {input};
   // In its own session, so that Ctrl-C cannot stop it halfway through the user's files.
-  return RunProcess({.argv = std::move(arguments),
-                     .environment = std::move(environment),
-                     .fds = {input},
-                     .new_session = true},
-                    out);
+  git.new_session = true;
+  return RunProcess(std::move(git), out);
 }
 
 absl::StatusOr<std::string> UserRepository::Run(std::vector<std::string> arguments, int input,
                                                 const ByteSink& out) const {
   ABSL_ASSIGN_OR_RETURN(const ProcessOutput git, Try(std::move(arguments), input, out));
-  if (git.exit_code != 0)
-    return FailedPrecondition("git: ", ToUtf8(CleanText(snodo::Head(git.err, 2000))));
+  ABSL_RETURN_IF_ERROR(GitOutcome(git));
   return std::string(absl::StripSuffix(git.out, "\n"));
 }
 

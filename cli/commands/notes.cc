@@ -1,7 +1,12 @@
 #include "cli/checkout/notes.h"
 
+#include <re2/re2.h>
+
+#include "cli/checkout/git_command.h"
+#include "cli/checkout/records.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/open_project.h"
+#include "cli/flow/views.h"
 #include "cli/record/provenance.h"
 #include "common/base/text.h"
 
@@ -9,7 +14,7 @@ namespace snodo {
 namespace {
 
 constexpr int kPushTries = 5;
-constexpr int kCommitsPerRequest = 2000;
+constexpr int kIdsPerRequest = 2000;
 
 bool HasRef(const UserRepository& repository, const std::string& ref) {
   return repository.Run({"rev-parse", "--verify", "--quiet", ref}).ok();
@@ -17,10 +22,10 @@ bool HasRef(const UserRepository& repository, const std::string& ref) {
 
 absl::Status FetchFrom(const UserRepository& repository, const std::string& remote) {
   ABSL_RETURN_IF_ERROR(ConfigureNotesFetching(repository));
-  return repository
-      .Run({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-            "--", remote, NotesRefspec(remote)})
-      .status();
+  // Without --refmap, a refspec of the user's could overwrite the notes that are not pushed yet.
+  return RunGitOnTerminal(repository.folder(), {"fetch", "--quiet", "--no-tags",
+                                                "--no-write-fetch-head", "--no-recurse-submodules",
+                                                "--refmap=", "--", remote, NotesRefspec(remote)});
 }
 
 Outcome Fetch(const Args& args) {
@@ -43,8 +48,8 @@ absl::Status MergeAndPush(const UserRepository& repository, const std::string& r
                   own, "merge", "--quiet", "--strategy=cat_sort_uniq", RemoteNotesRef(remote)})
             .status());
   }
-  return repository.Run({"push", "--quiet", "--no-follow-tags", "--", remote, own + ":" + own})
-      .status();
+  return RunGitOnTerminal(repository.folder(),
+                          {"push", "--quiet", "--no-follow-tags", "--", remote, own + ":" + own});
 }
 
 Outcome Push(const Args& args) {
@@ -62,39 +67,79 @@ Outcome Push(const Args& args) {
                    remote + " has this repository's attestations.");
 }
 
+// The tasks whose trailers are in the messages of `range`. A squash may have indented them.
+absl::StatusOr<std::set<std::string>> NamedTasks(const UserRepository& repository,
+                                                 const std::string& range) {
+  static const RE2 kTrailer(R"(Snodo-Task: (task_[0-9a-f]+))");
+  std::set<std::string> ids;
+  const auto take = [&](std::string_view line) {
+    if (std::string id; RE2::PartialMatch(line, kTrailer, &id)) ids.insert(std::move(id));
+  };
+  ABSL_RETURN_IF_ERROR(repository
+                           .Run({"rev-list", "--format=%B", "--end-of-options", range, "--"}, -1,
+                                SplitInto('\n', take))
+                           .status());
+  return ids;
+}
+
+absl::StatusOr<std::set<std::string>> AllTasks(const ConnectedProject& open) {
+  std::set<std::string> ids;
+  ABSL_RETURN_IF_ERROR(ForEachTask(open, {}, [&](const v1::Task& task) {
+    ids.insert(task.id());
+    return true;
+  }));
+  return ids;
+}
+
+// Asks by task as well, since a squashed change's note is on a commit that is in no branch.
 Outcome Restore(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   const UserRepository repository(open.project.root);
-  ABSL_ASSIGN_OR_RETURN(const std::vector<Provenance> commits,
-                        ListCommits(repository, args.Text("RANGE", "HEAD")));
+  const std::string range = args.Text("RANGE", "HEAD");
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Provenance> commits, ListCommits(repository, range));
+  ABSL_ASSIGN_OR_RETURN(const std::set<std::string> tasks,
+                        args.Has("RANGE") ? NamedTasks(repository, range) : AllTasks(open));
   v1::GetAttestationsRequest request;
   request.set_project_id(open.project.id);
-  size_t restored = 0;
+  Notes notes;
+  const auto ask = [&]() -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(const v1::GetAttestationsResponse response,
+                          open.client.Call(&EvidenceStub::GetAttestations, request));
+    notes.insert(response.notes().begin(), response.notes().end());
+    request.clear_commits();
+    request.clear_task_ids();
+    return absl::OkStatus();
+  };
   for (const Provenance& commit : commits) {
     request.add_commits(commit.commit);
-    if (request.commits_size() < kCommitsPerRequest && &commit != &commits.back()) continue;
-    ABSL_ASSIGN_OR_RETURN(const size_t count, DownloadNotes(open.client, repository, request));
-    restored += count;
-    request.clear_commits();
+    if (request.commits_size() == kIdsPerRequest) ABSL_RETURN_IF_ERROR(ask());
   }
-  return args.Show({{"commits", commits.size()}, {"restored", restored}},
-                   absl::StrCat("The controller had attestations for ", restored, " of ",
-                                Count(commits.size(), "commit"), "."));
+  for (const std::string& id : tasks) {
+    request.add_task_ids(id);
+    if (request.commits_size() + request.task_ids_size() == kIdsPerRequest)
+      ABSL_RETURN_IF_ERROR(ask());
+  }
+  ABSL_RETURN_IF_ERROR(ask());
+  ABSL_RETURN_IF_ERROR(WriteNotes(repository, notes));
+  return args.Show(
+      {{"commits", commits.size()}, {"restored", notes.size()}},
+      absl::StrCat("Restored the attestations of ", Count(notes.size(), "commit"), "."));
 }
 
 }  // namespace
 
 Command NotesCommand() {
   const Option remote{"REMOTE", kArgument, "Default origin"};
-  return {.name = "notes",
-          .help = "Move the git notes that hold attestations",
-          .subcommands = {
-              {"fetch", "Get a remote's, and make `git fetch` do so from now on", {remote}, Fetch},
-              {"push", "Add this repository's to a remote's", {remote}, Push},
-              {"restore",
-               "Write them again from the controller",
-               {{"RANGE", kArgument, "Default HEAD, with all its history"}},
-               Restore}}};
+  return {
+      .name = "notes",
+      .help = "Move the git notes that hold attestations",
+      .subcommands = {
+          {"fetch", "Get a remote's, and make `git fetch` do so from now on", {remote}, Fetch},
+          {"push", "Add this repository's to a remote's", {remote}, Push},
+          {"restore",
+           "Write them again from the controller",
+           {{"RANGE", kArgument, "Only for these commits, and the tasks that their messages name"}},
+           Restore}}};
 }
 
 }  // namespace snodo

@@ -9,6 +9,7 @@
 #include "cli/plans/running.h"
 #include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
+#include "cli/shell/warning.h"
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
 
@@ -120,7 +121,7 @@ Outcome Delete(const Args& args) {
   // The controller is about to forget its own copy of the branch.
   if (!plan.held.key().empty())
     ABSL_RETURN_IF_ERROR(
-        MirrorIntegration(open.client, UserRepository(open.project.root), plan.held));
+        MirrorIntegration(open.client, UserRepository(open.project.root), plan.held, PrintWarning));
   v1::DeletePlanRequest request;
   request.set_project_id(open.project.id);
   for (const std::string& key : {name, "mock " + name}) {

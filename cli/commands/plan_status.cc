@@ -6,6 +6,7 @@
 #include "cli/plans/board.h"
 #include "cli/plans/current_plan.h"
 #include "cli/shell/terminal.h"
+#include "cli/shell/warning.h"
 #include "common/base/text.h"
 #include "common/protocol/words.h"
 #include "common/task/plan.h"
@@ -116,12 +117,9 @@ Outcome Status(const Args& args) {
   ABSL_RETURN_IF_ERROR(plan.files.CheckEditable());
   for (const std::string& error : plan.files.errors)
     PrintError("Warning: " + error, v1::SEVERITY_WARN);
-  if (!plan.held.key().empty()) {
-    const absl::Status mirrored =
-        MirrorIntegration(open.client, UserRepository(open.project.root), plan.held);
-    if (!mirrored.ok())
-      PrintError(absl::StrCat("Warning: ", mirrored.message()), v1::SEVERITY_WARN);
-  }
+  if (!plan.held.key().empty())
+    PrintWarning(
+        MirrorIntegration(open.client, UserRepository(open.project.root), plan.held, PrintWarning));
   const std::string& undelivered = plan.held.delivery_problem();
   return args.Show(
       PlanJson(plan),

@@ -30,7 +30,8 @@ class Follower {
         !IsRunning(plan) || plan.phase() == v1::PLAN_PHASE_DELIVERING || mirrored_.empty();
     if (!IsDryRun(plan) && settled &&
         std::exchange(mirrored_, plan.integration().tip()) != plan.integration().tip())
-      Warn(MirrorIntegration(open_.client, UserRepository(open_.project.root), plan));
+      Warn(MirrorIntegration(open_.client, UserRepository(open_.project.root), plan,
+                             std::bind_front(&Follower::Warn, this)));
     if (!IsRunning(plan) && files_ && std::ranges::all_of(plan.entries(), IsDone) &&
         plan.problems().empty())
       Warn(Dequeue(open_.project.root, plan.name()));

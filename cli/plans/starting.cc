@@ -3,6 +3,7 @@
 #include "cli/flow/launch.h"
 #include "cli/plans/running.h"
 #include "cli/shell/terminal.h"
+#include "cli/shell/warning.h"
 #include "common/protocol/rules.h"
 #include "common/task/plan.h"
 
@@ -29,7 +30,8 @@ absl::StatusOr<v1::Rules> RulesFor(const GovernedProject& open, const v1::RunPla
 absl::Status AddHandWork(const GovernedProject& open, const v1::Plan& held,
                          const std::string& branch, v1::RunPlanRequest& request) {
   const UserRepository repository(open.project.root);
-  if (!held.key().empty()) ABSL_RETURN_IF_ERROR(MirrorIntegration(open.client, repository, held));
+  if (!held.key().empty())
+    ABSL_RETURN_IF_ERROR(MirrorIntegration(open.client, repository, held, PrintWarning));
   const std::string& tip = request.launch().tip();
   ABSL_ASSIGN_OR_RETURN(const auto source, FindHandWork(repository, branch, held.integration(),
                                                         tip.empty() ? "HEAD" : tip));

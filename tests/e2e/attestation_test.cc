@@ -180,6 +180,126 @@ TEST_F(AttestedTest, WhatAHostSquashedOrMergedIsMatchedByPatchIdButOnlyOnce) {
   EXPECT_THAT(host.Snodo({"why", "HEAD~4", "--key", "../key"}).out, HasSubstr("sed -i s/9/nine/"));
 }
 
+TEST_F(AttestedTest, AMergeCountsOnlyIfItIsWhatGitMakesOfItsTwoParents) {
+  Govern("local_merge");
+  project.RunTask("touch a");
+  const std::string attested = project.Head();
+  project.Commit({{"long", absl::StrCat("check\n", kLongFile)}});
+  const std::string tip = project.Head();
+  project.Commit({{"long", absl::StrCat(kLongFile, "check\n")}});
+  const std::string moved = project.Head();
+  project.Git({"switch", "--quiet", "--detach", attested});
+  project.Commit({{"long", absl::StrCat(kLongFile, "end\n")}});
+  const std::string side = project.Head();
+  project.Git({"merge", "--quiet", "--no-edit", tip});
+  const std::string merged = project.Head();
+  project.Commit({{"long", absl::StrCat(kLongFile, "end\ncheck\n")}});
+  const auto judge = [&](const std::string& tree_of, const Words& parents) {
+    Words command = {"commit-tree", tree_of + "^{tree}", "-m", "Merge"};
+    for (const std::string& parent : parents) command.insert(command.end(), {"-p", parent});
+    return Verify(project, project.Git(command)).back();
+  };
+
+  EXPECT_THAT(judge(attested, {start, attested}), StartsWith("governed patch_id merged"));
+  EXPECT_THAT(judge(tip, {attested, tip}), StartsWith("ungated merge"));
+  EXPECT_THAT(judge(merged, {side, tip}), StartsWith("ungated merge"));
+  EXPECT_THAT(judge(merged, {tip, side}), StartsWith("ungated merge"));
+  // These discard all since the attested commit.
+  for (const Words& parents :
+       std::vector<Words>{{start, tip}, {tip, start}, {start, attested, tip}, {start, tip, side}})
+    EXPECT_THAT(judge(attested, parents), StartsWith("bypassed"));
+  // These move a line within its file.
+  EXPECT_THAT(judge(moved, {attested, tip}), StartsWith("bypassed"));
+  EXPECT_THAT(judge("HEAD", {side, tip}), StartsWith("bypassed"));
+}
+
+TEST_F(AttestedTest, ARangeThatAShallowCloneCutsShortIsRefused) {
+  Govern("local_merge");
+  project.Commit({{"by_hand", "1\n"}});
+  for (const char* spec : {"touch a", "touch b"}) project.RunTask(spec);
+  machine.Run({"git", "clone", "--depth=2", "file://" + project.folder().native(), "shallow"},
+              machine.root());
+  const UserProject shallow(machine, "shallow");
+  ASSERT_THAT(shallow.Snodo({"notes", "fetch"}), Exits(0));
+
+  const Ran whole = shallow.Snodo({"verify", "HEAD", "--key", "../key"});
+
+  EXPECT_THAT(whole, Exits(4));
+  EXPECT_THAT(whole.err, HasSubstr("git fetch --unshallow"));
+  EXPECT_THAT(shallow.Snodo({"verify", "HEAD~1..", "--key", "../key"}), Exits(0));
+  EXPECT_THAT(project.Snodo({"verify", "HEAD", "--key", "../key"}), Exits(1));
+}
+
+TEST_F(AttestedTest, NotesTravelWhateverGitsSettingsAndThoughAPasswordMustBeTyped) {
+  Govern("local_merge");
+  project.RunTask("touch a");
+  ASSERT_THAT(project.Snodo({"notes", "push"}), Exits(0));
+  project.RunTask("touch b");
+  project.Git({"push", "--quiet"});
+  project.Git({"config", "--add", "remote.origin.fetch", "+refs/notes/*:refs/notes/*"});
+  ASSERT_THAT(project.Snodo({"notes", "push"}), Exits(0));
+  EXPECT_THAT(Verify(Outsider()), ElementsAre(kGoverned, kGoverned));
+
+  project.Git({"config", "--unset", "credential.helper"});
+  project.Git({"config", "credential.username", "me"});
+  for (const char* verb : {"fetch", "push"}) {
+    EXPECT_THAT(machine.Run({"python3", "-c", R"(
+import os, pty, sys
+def answer(terminal):
+    shown = os.read(terminal, 4096)
+    if b"Password for" in shown: os.write(terminal, sys.argv[1].encode() + b"\n")
+    return shown
+sys.exit(pty.spawn(sys.argv[2:], answer) != 0)
+)",
+                             kHostToken, machine.snodo[0], "notes", verb},
+                            project.folder()),
+                Exits(0));
+  }
+
+  const UserProject fresh(machine, "fresh");
+  fresh.Git({"config", "--global", "remote.origin.fetch", "+refs/pull/*:refs/remotes/pull/*"});
+  fresh.Init("solo", {{"a", "1\n"}}, "true");
+  EXPECT_THAT(fresh.Read(".git/config"), Not(HasSubstr("origin")));
+}
+
+TEST_F(AttestedTest, TheAttestationOfASquashedChangeIsRestored) {
+  Govern("push_branch");
+  const std::string branch = TextMember(project.RunTask("touch a"), "branch");
+  project.Git({"fetch", "--quiet"});
+  project.Git({"merge", "--quiet", "--squash", "origin/" + branch});
+  project.Git({"commit", "--quiet", "--no-edit"});
+  project.Git({"update-ref", "-d", "refs/notes/remotes/origin/snodo"});
+  const auto restored_by = [&](const Words& command) {
+    project.Git({"update-ref", "-d", "refs/notes/snodo"});
+    EXPECT_THAT(Verify(project), ElementsAre(StartsWith("bypassed")));
+    EXPECT_EQ(project.Payload(command)["restored"], 1);
+    return Verify(project);
+  };
+
+  EXPECT_THAT(restored_by({"notes", "restore", "HEAD^!"}),
+              ElementsAre(StartsWith("governed patch_id")));
+  project.Git({"commit", "--quiet", "--amend", "--message", "Name no task"});
+  EXPECT_THAT(restored_by({"notes", "restore"}), ElementsAre(StartsWith("governed patch_id")));
+}
+
+TEST_F(AttestedTest, APlanRunsThoughItsNotesCannotBeWrittenAndTheyFollowLater) {
+  Govern("local_merge");
+  WritePlan(
+      project, "p",
+      {{"", {{"1.1_a", "touch a"}}}, {"1", {{"2.1_b", "touch b"}}}, {"2", {{"3.1_c", "touch c"}}}});
+  ASSERT_THAT(project.Snodo({"plan", "run", "p", "--wave", "1"}), Exits(0));
+  project.Git({"branch", "--quiet", "-D", "plan/p/integration"});
+  project.Write({{".git/refs/notes/snodo.lock", ""}});
+
+  const Ran locked = project.Snodo({"plan", "run", "p", "--wave", "2"});
+
+  EXPECT_THAT(locked, Exits(0));
+  EXPECT_THAT(locked.err, HasSubstr("Warning: the attestation was not written"));
+  Must(RemoveTree(project.folder() / ".git/refs/notes/snodo.lock"));
+  EXPECT_EQ(project.Snodo({"plan", "status", "p"}).err, "");
+  EXPECT_THAT(Verify(project, "plan/p/integration"), ElementsAre(kGoverned, kGoverned));
+}
+
 class AttestedPlanTest : public AttestedTest, public ::testing::WithParamInterface<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Delivery, AttestedPlanTest,
                          ::testing::Values("local_merge", "merge_queue", "push_branch"),

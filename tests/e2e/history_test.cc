@@ -113,6 +113,21 @@ TEST_F(HistoryTest, EventsRewrittenUnderTheOldTreeShowEvenToAMachineThatRemember
   EXPECT_THAT(project.Snodo({"audit", "trust"}), Exits(1));
 }
 
+TEST_F(HistoryTest, ACommandThatSucceedsSaysSoIfOnlyItsCheckpointIsRefused) {
+  project.RunTask("touch x");
+  machine.Sql("ALTER TABLE signing_keys RENAME TO kept");
+  for (const char* state : {"53000", "57000"}) {
+    machine.Sql(absl::StrCat(
+        "CREATE OR REPLACE FUNCTION refuse() RETURNS SETOF kept LANGUAGE plpgsql AS $$BEGIN RAISE "
+        "SQLSTATE '",
+        state, "'; END$$; CREATE OR REPLACE VIEW signing_keys AS SELECT * FROM refuse()"));
+    const Ran listed = project.Snodo({"task", "list"});
+    EXPECT_THAT(listed, Exits(0));
+    EXPECT_THAT(listed.err, HasSubstr("the audit history was not checked")) << state;
+  }
+  EXPECT_EQ(project.Snodo({"down"}).err, "");
+}
+
 TEST_F(HistoryTest, ARotatedKeyIsFollowedAndASwappedOneIsNot) {
   const std::string start = project.Head();
   project.RunTask("touch x");
@@ -272,12 +287,22 @@ TEST(CloudTest, ATeamServerContinuesAnOldLogKeepsALaptopsCopyAndRefusesAFork) {
       laptop.Snodo({"cloud", "connect", "-", "--url", team.url(), "--name", "desk"}, ana.token),
       Exits(0));
 
+  const auto wait_for_copy = [&] {
+    WaitUntil("the events are copied", [&] {
+      return laptop.Payload({"cloud", "status"})["last_synced_sequence"] ==
+             LinesOf(laptop.Read(kLog)).size() - 1;
+    });
+  };
   ASSERT_THAT(laptop.RunTask("touch x"), EndsAs("landed"));
+  wait_for_copy();
+  // Events that were seen but not copied go with the next command, though it adds none.
+  ASSERT_THAT(laptop.Snodo({"config", "set", "cloud.sync_enabled", "false"}), Exits(0));
+  laptop.RunTask("touch w");
+  laptop.Snodo({"config", "set", "cloud.sync_enabled", "true"});
+  laptop.Snodo({"task", "list"});
+  wait_for_copy();
   const std::string log = laptop.Read(kLog);
   const Words lines = LinesOf(log);
-  WaitUntil("the events are copied", [&] {
-    return laptop.Payload({"cloud", "status"})["last_synced_sequence"] == lines.size() - 1;
-  });
 
   EXPECT_EQ(copy(), log);
   EXPECT_THAT(team.admin().Snodo({"audit", "verify", "--copy", "ana/desk"}), Exits(0));

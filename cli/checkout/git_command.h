@@ -1,0 +1,19 @@
+// How the user's git is started. Most code wants UserRepository.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/base/process.h"
+
+namespace snodo {
+
+ProcessSpec GitCommand(const Path& folder, std::vector<std::string> arguments);
+
+// If git failed, what it said.
+absl::Status GitOutcome(const ProcessOutput& git);
+
+// Leaves git our terminal, where it can ask for a password or a passphrase, and Ctrl-C stops it.
+absl::Status RunGitOnTerminal(const Path& folder, std::vector<std::string> arguments);
+
+}  // namespace snodo
