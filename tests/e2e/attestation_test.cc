@@ -284,20 +284,19 @@ TEST_F(AttestedTest, TheAttestationOfASquashedChangeIsRestored) {
 
 TEST_F(AttestedTest, APlanRunsThoughItsNotesCannotBeWrittenAndTheyFollowLater) {
   Govern("local_merge");
-  WritePlan(
-      project, "p",
-      {{"", {{"1.1_a", "touch a"}}}, {"1", {{"2.1_b", "touch b"}}}, {"2", {{"3.1_c", "touch c"}}}});
-  ASSERT_THAT(project.Snodo({"plan", "run", "p", "--wave", "1"}), Exits(0));
+  WritePlan(project, "p", {{"", {{"1.1_a", "touch a"}, {"1.2_b", "false"}}}});
+  ASSERT_THAT(project.Snodo({"plan", "run", "p"}), Exits(1));
+  project.Write({{".snodo/plans/p/wave_1/1.2_b_task.md", "touch b"}});
   project.Git({"branch", "--quiet", "-D", "plan/p/integration"});
   project.Write({{".git/refs/notes/snodo.lock", ""}});
 
-  const Ran locked = project.Snodo({"plan", "run", "p", "--wave", "2"});
+  const Ran locked = project.Snodo({"plan", "run", "p"});
 
   EXPECT_THAT(locked, Exits(0));
   EXPECT_THAT(locked.err, HasSubstr("Warning: the attestation was not written"));
   Must(RemoveTree(project.folder() / ".git/refs/notes/snodo.lock"));
   EXPECT_EQ(project.Snodo({"plan", "status", "p"}).err, "");
-  EXPECT_THAT(Verify(project, "plan/p/integration"), ElementsAre(kGoverned, kGoverned));
+  EXPECT_THAT(Verify(project), ElementsAre(kGoverned, kGoverned));
 }
 
 class AttestedPlanTest : public AttestedTest, public ::testing::WithParamInterface<std::string> {};
