@@ -1,5 +1,5 @@
-// A plug-in that confines clang-tidy to this project's own declarations. Without it, each run spends
-// most of its time loading and walking the precompiled header, in which it reports nothing.
+// A plug-in that confines clang-tidy to this project's own declarations. Without it, each run
+// spends most of its time loading and walking the precompiled header, in which it reports nothing.
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>

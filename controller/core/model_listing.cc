@@ -13,12 +13,12 @@ namespace {
 
 constexpr int kMaxPages = 200;
 
-// Where each kind of provider puts its list. Some send the list alone.
+// Where each kind of provider puts its list.
 const Json& Entries(const Json& page) {
   for (const char* name : {"data", "models", "result"}) {
     if (Member(page, name).is_array()) return Member(page, name);
   }
-  return page;
+  return Member(page, "data");
 }
 
 // The parameter that asks for the next page; empty at the last.
@@ -66,6 +66,8 @@ absl::StatusOr<Json> FetchPage(const v1::ListModelsRequest& request, const std::
         FirstLine(MaskKey(request.endpoint(), request.credentials(), response.body), 300));
   }
   ABSL_ASSIGN_OR_RETURN(Json page, ParseJson(response.body));
+  // Some send the list alone.
+  if (page.is_array()) page = Json{{"data", page}};
   if (!Entries(page).is_array())
     return FailedPrecondition("that is no list of models; set the provider's `models_endpoint`");
   return page;

@@ -57,7 +57,8 @@ class ResponsesWire final : public Wire {
     if (type == "response.failed")
       return absl::UnavailableError("the reply failed: " + DescribeProviderError(response));
     if (type == "response.completed") stop_ = Reply::Stop::kFinished;
-    if (type == "response.incomplete" || (stop_ && TextMember(response, "status") == "incomplete")) {
+    if (type == "response.incomplete" ||
+        (stop_ && TextMember(response, "status") == "incomplete")) {
       const bool filtered =
           TextMember(Member(response, "incomplete_details"), "reason") == "content_filter";
       stop_ = filtered ? Reply::Stop::kRefused : Reply::Stop::kCutOff;
