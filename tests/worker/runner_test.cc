@@ -159,7 +159,9 @@ TEST_F(RunnerTest, TheProxyCarriesManyConnectionsToAllowedHostsOnly) {
                                allowed.port(), R"( >$i & done; wait
     cat * | tr -cd '~' | wc -c; get other.test | head -1; exec 4<>/dev/tcp/127.0.0.1/3128)");
 
-  EXPECT_EQ(Run("bash").output_tail(), "20000000\nHTTP/1.1 403 Forbidden\r\n");
+  EXPECT_EQ(Run("bash").output_tail(),
+            "20000000\nHTTP/1.1 403 Forbidden (snodo: other.test:80 is not in "
+            "sandbox.allowed_hosts)\r\n");
 
   command.proxy = nullptr;
   EXPECT_THAT(Run("bash -c 'echo >/dev/tcp/127.0.0.1/3128'").output_tail(), HasSubstr("refused"));
