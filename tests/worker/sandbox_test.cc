@@ -35,6 +35,15 @@ TEST_F(SandboxTest, ShowsNoCredentialsCapabilitiesOrStrayDescriptors) {
             "CapEff:\t0000000000000000\n0\n1\n2\n");
 }
 
+TEST_F(SandboxTest, AToolchainUnderVarTmpCanBeShown) {
+  const TempFolder tools = Must(TempFolder::Create("/var/tmp"));
+  WriteFiles(tools.path(), {{"tool", "here"}});
+  command.settings.add_mounts(tools.path().native());
+
+  EXPECT_EQ(Run("touch /var/tmp/own && cat " + (tools.path() / "tool").native()).output_tail(),
+            "here");
+}
+
 TEST_F(SandboxTest, HasItsOwnLoopbackAndNoOther) {
   const HttpServer server([](const ServedRequest&) { return ServedResponse{}; });
 

@@ -89,7 +89,7 @@ absl::StatusOr<SandboxRoot> SandboxRoot::Create(const Path& folder,
   const std::string size = absl::StrCat(kTmpfsMegabytes * static_cast<int64_t>(limits::kMiB));
   Add(arguments,
       {"--proc", "/proc", "--dev", "/dev", "--size", size, "--tmpfs", "/dev/shm", "--remount-ro",
-       "/dev", "--size", size, "--tmpfs", "/tmp", "--symlink", "/tmp", "/var/tmp"});
+       "/dev", "--size", size, "--tmpfs", "/tmp", "--size", size, "--tmpfs", "/var/tmp"});
   return root;
 }
 
