@@ -12,7 +12,8 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 find_package(Threads REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(CURL MODULE REQUIRED)
-foreach(package absl protobuf gRPC re2 yaml-cpp libgit2 libpqxx prometheus-cpp opentelemetry-cpp GTest)
+foreach(package absl protobuf gRPC re2 yaml-cpp libgit2 libpqxx prometheus-cpp opentelemetry-cpp ftxui
+                GTest)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 

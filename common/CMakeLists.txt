@@ -19,7 +19,8 @@ snodo_library(snodo_client client snodo_base snodo_grpc re2::re2)
 snodo_library(snodo_daemon daemon snodo_base absl::flags absl::flags_parse absl::log_initialize)
 snodo_library(snodo_container container snodo_base re2::re2)
 snodo_library(snodo_tls tls snodo_base OpenSSL::SSL re2::re2)
+snodo_library(snodo_listener listener snodo_tls)
 # For the daemons only: loading these libraries would slow the CLI's start.
-snodo_library(snodo_telemetry telemetry snodo_tls)
+snodo_library(snodo_telemetry telemetry snodo_listener)
 target_link_libraries(snodo_telemetry PRIVATE opentelemetry-cpp::otlp_http_exporter
                       opentelemetry-cpp::trace)

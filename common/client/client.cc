@@ -1,5 +1,6 @@
 #include "common/client/client.h"
 
+#include <absl/synchronization/mutex.h>
 #include <absl/time/clock.h>
 
 #include "common/base/limits.h"
@@ -34,13 +35,33 @@ absl::StatusOr<Client> Client::Create(const ServerAddress& server, OnUnavailable
   return client;
 }
 
-Client::Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable)
-    : stubs_(v1::CodeService::NewStub(channel), v1::ProjectService::NewStub(channel),
-             v1::TaskService::NewStub(channel), v1::WorkerService::NewStub(channel),
-             v1::PlanService::NewStub(channel), v1::AdminService::NewStub(channel),
-             v1::LoginService::NewStub(channel), v1::EvidenceService::NewStub(channel),
-             v1::ModelService::NewStub(channel), v1::InsightService::NewStub(channel)),
-      on_unavailable_(std::move(on_unavailable)) {}
+struct Client::Stubs {
+  std::shared_ptr<grpc::Channel> channel;
+  absl::Mutex mutex;
+  std::map<std::type_index, std::shared_ptr<void>> made;
+};
+
+Client::Client(std::shared_ptr<grpc::Channel> channel, OnUnavailable on_unavailable)
+    : stubs_(std::make_shared<Stubs>()), on_unavailable_(std::move(on_unavailable)) {
+  stubs_->channel = std::move(channel);
+}
+
+void* Client::FindStub(std::type_index type, MakeStub make) const {
+  const absl::MutexLock lock(stubs_->mutex);
+  std::shared_ptr<void>& made = stubs_->made[type];
+  if (!made) made = make(stubs_->channel);
+  return made.get();
+}
+
+Client Client::WithHeader(std::string name, std::string value) const {
+  Client copy = *this;
+  copy.headers_.emplace_back(std::move(name), std::move(value));
+  return copy;
+}
+
+void Client::AddHeaders(grpc::ClientContext& context) const {
+  for (const auto& [name, value] : headers_) context.AddMetadata(name, value);
+}
 
 absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {
   std::optional<absl::Time> since;
@@ -68,6 +89,7 @@ absl::Status Client::UploadPack(const std::string& project_id, const std::string
                                 const std::string& basis, const ByteSource& pack) const {
   return Retry([&] {
     grpc::ClientContext context;
+    AddHeaders(context);
     v1::UploadPackResponse response;
     const auto writer = stub<CodeStub>().UploadPack(&context, &response);
     v1::UploadPackRequest request;

@@ -11,7 +11,8 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <tuple>
+#include <typeindex>
+#include <vector>
 
 #include "common/base/file.h"
 #include "common/base/status.h"
@@ -60,9 +61,19 @@ class Client {
   // Makes no connection.
   static absl::StatusOr<Client> Create(const ServerAddress& server, OnUnavailable on_unavailable);
 
+  // Over a channel that the caller has made, such as one within a controller.
+  Client(std::shared_ptr<grpc::Channel> channel, OnUnavailable on_unavailable);
+
+  // A copy whose calls carry this header. `name` is in lower case, and both are printable ASCII.
+  Client WithHeader(std::string name, std::string value) const;
+
+  // Made on first use. Calls made on it directly carry no header of WithHeader's.
   template <typename Stub>
   Stub& stub() const {
-    return *std::get<std::shared_ptr<Stub>>(stubs_);
+    return *static_cast<Stub*>(
+        FindStub(typeid(Stub), [](const auto& channel) -> std::shared_ptr<void> {
+          return std::make_shared<Stub>(channel);
+        }));
   }
 
   // Whether the controller is a team's, which holds the protocols, keys and remotes itself.
@@ -79,6 +90,7 @@ class Client {
     Response response;
     ABSL_RETURN_IF_ERROR(Retry([&] {
       grpc::ClientContext context;
+      AddHeaders(context);
       return FromGrpc((stub<Stub>().*method)(&context, request, &response));
     }));
     return response;
@@ -92,6 +104,7 @@ class Client {
                     grpc::ClientContext* context = nullptr) const {
     grpc::ClientContext own;
     if (context == nullptr) context = &own;
+    AddHeaders(*context);
     const auto reader = (stub<Stub>().*method)(context, request);
     absl::Status visited;
     for (Response response; visited.ok() && reader->Read(&response);) visited = visit(response);
@@ -119,13 +132,14 @@ class Client {
                             const std::function<absl::Status(const ByteSource&)>& receive) const;
 
  private:
-  Client(const std::shared_ptr<grpc::Channel>& channel, OnUnavailable on_unavailable);
+  struct Stubs;
+  using MakeStub = std::shared_ptr<void> (*)(const std::shared_ptr<grpc::Channel>&);
 
-  std::tuple<std::shared_ptr<CodeStub>, std::shared_ptr<ProjectStub>, std::shared_ptr<TaskStub>,
-             std::shared_ptr<WorkerStub>, std::shared_ptr<PlanStub>, std::shared_ptr<AdminStub>,
-             std::shared_ptr<LoginStub>, std::shared_ptr<EvidenceStub>, std::shared_ptr<ModelStub>,
-             std::shared_ptr<InsightStub>>
-      stubs_;
+  void* FindStub(std::type_index type, MakeStub make) const;
+  void AddHeaders(grpc::ClientContext& context) const;
+
+  std::shared_ptr<Stubs> stubs_;
+  std::vector<std::pair<std::string, std::string>> headers_;
   OnUnavailable on_unavailable_;
   bool team_ = false;
 };

@@ -46,6 +46,7 @@ std::optional<Audience> AudienceOf(std::string_view method) {
       {kMember, {"ListModels", "StartRecon", "StartProbe"}},
       {kViewer, {"FindSignals", "ReplayProtocol"}},
       {kMember, {"RecordReadiness"}},
+      {kViewer, {"WatchProject"}},
       {kMemberInPerson, {"DecideTask", "ReviewTask", "CompleteTask", "CompletePlanTask"}},
       {kViewer, {"GetCheckpoint", "ReadAuditLog", "GetAttestations"}},
       {kMember, {"CopyAuditLog"}},

@@ -32,7 +32,28 @@ class ProjectService final : public v1::ProjectService::Service {
   SNODO_UNARY(GetServerStatus)
   SNODO_UNARY(CheckProviders)
 
+  grpc::Status WatchProject(grpc::ServerContext* context, const v1::WatchProjectRequest* request,
+                            grpc::ServerWriter<v1::WatchProjectResponse>* writer) override {
+    return Serve(backend_, *context, "WatchProject", request,
+                 [&](Gate::Pass& pass) { return Watch(pass, *request, *writer); });
+  }
+
  private:
+  // Writers announce tasks, not projects, so this looks after any change, but not too often.
+  absl::Status Watch(Gate::Pass& pass, const v1::WatchProjectRequest& request,
+                     grpc::ServerWriter<v1::WatchProjectResponse>& writer) {
+    Notifier::Subscription changes(backend_.notifier, kAnyTopic);
+    for (int64_t told = -1;; changes.Wait()) {
+      ABSL_RETURN_IF_ERROR(StreamStatus(backend_, pass));
+      ABSL_ASSIGN_OR_RETURN(const ChainHead head,
+                            ReadChainHead(*backend_.database, request.project_id()));
+      v1::WatchProjectResponse news;
+      news.set_event_count(head.event_count);
+      if (std::exchange(told, head.event_count) != head.event_count && !writer.Write(news))
+        return absl::CancelledError();
+      backend_.stopping.Sleep(absl::Milliseconds(100));
+    }
+  }
   absl::StatusOr<Protocols::Current> FindCurrent(const Caller& caller,
                                                  const std::string& project_id) {
     return backend_.protocols.FindCurrent(project_id, caller.team ? caller.name() : "");

@@ -9,7 +9,7 @@
 
 #include "common/base/digest.h"
 #include "common/base/limits.h"
-#include "common/telemetry/status_listener.h"
+#include "common/telemetry/status_pages.h"
 #include "common/telemetry/tracing.h"
 #include "controller/auth/server_files.h"
 #include "controller/loops/courier.h"
@@ -157,10 +157,11 @@ absl::Status RunServer(const ServerOptions& options, const Cancellation& stop) {
   const std::vector<std::unique_ptr<grpc::Service>> services = MakeServices(backend);
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
                         Listen(options, files.tls, services));
-  std::optional<StatusListener> status;
+  std::optional<Listener> status;
   if (!options.http_listen.empty()) {
-    ABSL_ASSIGN_OR_RETURN(status,
-                          StatusListener::Start(options.http_listen, files.tls, PagesOf(backend)));
+    ABSL_ASSIGN_OR_RETURN(
+        status,
+        Listener::Start({.address = options.http_listen, .tls = files.tls}, PagesOf(backend)));
   }
   ServeUntilStopped(backend, *server, options, stop);
   return absl::OkStatus();

@@ -64,12 +64,15 @@ void Notifier::Listen() {
 
 void Notifier::Wake(std::string_view topic) {
   const absl::MutexLock lock(mutex_);
-  auto [first, end] = topic.empty() ? std::pair(subscriptions_.begin(), subscriptions_.end())
-                                    : subscriptions_.equal_range(topic);
-  for (; first != end; ++first) {
-    first->second->notified_ = true;
-    first->second->wake_.Signal();
-  }
+  const auto wake = [](auto range) {
+    for (auto [first, end] = range; first != end; ++first) {
+      first->second->notified_ = true;
+      first->second->wake_.Signal();
+    }
+  };
+  if (topic.empty()) return wake(std::pair(subscriptions_.begin(), subscriptions_.end()));
+  wake(subscriptions_.equal_range(topic));
+  wake(subscriptions_.equal_range(kAnyTopic));
 }
 
 Notifier::Subscription::Subscription(Notifier& notifier, std::string_view topic)

@@ -23,6 +23,9 @@ inline constexpr std::string_view kLanesTopic = "lanes";
 inline constexpr std::string_view kErrandsTopic = "errands";
 inline constexpr std::string_view kPlansTopic = "plans";
 
+// Stands for every topic, to those who wait.
+inline constexpr std::string_view kAnyTopic = "*";
+
 // Takes effect when the transaction commits.
 void Notify(Sql& sql, std::string_view topic);
 

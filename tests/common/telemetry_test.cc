@@ -2,7 +2,7 @@
 
 #include "common/base/process.h"
 #include "common/net/http.h"
-#include "common/telemetry/status_listener.h"
+#include "common/telemetry/status_pages.h"
 #include "common/telemetry/tracing.h"
 #include "tests/support/http_server.h"
 #include "tests/support/testing.h"
@@ -10,9 +10,9 @@
 namespace snodo::test {
 namespace {
 
-class StatusListenerTest : public ::testing::Test {
+class StatusPagesTest : public ::testing::Test {
  protected:
-  StatusListenerTest() { WriteFiles(folder.path(), {{"ca", identity.certificate}}); }
+  StatusPagesTest() { WriteFiles(folder.path(), {{"ca", identity.certificate}}); }
 
   absl::StatusOr<std::string> Get(const std::string& origin, const std::string& path) const {
     ABSL_ASSIGN_OR_RETURN(const HttpResponse response,
@@ -26,20 +26,20 @@ class StatusListenerTest : public ::testing::Test {
 
   TempFolder folder = NewFolder();
   TlsIdentity identity = Must(MakeSelfSigned({"snodo.test", "127.0.0.1"}));
-  StatusListener listener =
-      Must(StatusListener::Start("127.0.0.1:0", identity,
-                                 {.metrics = [] { return "up 1\n"; },
+  Listener listener = Must(
+      Listener::Start({"127.0.0.1:0", identity},
+                      StatusPages{.metrics = [] { return "up 1\n"; },
                                   .readiness = [] { return absl::UnavailableError("draining"); }}));
 };
 
-TEST_F(StatusListenerTest, ServesItsThreePagesAndNoOther) {
+TEST_F(StatusPagesTest, ServesItsThreePagesAndNoOther) {
   EXPECT_THAT(Get("https://127.0.0.1", "/metrics"), IsOkAndHolds("200 up 1\n"));
   EXPECT_THAT(Get("https://127.0.0.1", "/healthz"), IsOkAndHolds("200 ok\n"));
   EXPECT_THAT(Get("https://127.0.0.1", "/readyz"), IsOkAndHolds("503 draining\n"));
   EXPECT_THAT(Get("https://127.0.0.1", "/"), IsOkAndHolds("404 "));
 }
 
-TEST_F(StatusListenerTest, AnswersOnlyOverTlsAndOnlyUnderItsOwnNames) {
+TEST_F(StatusPagesTest, AnswersOnlyOverTlsAndOnlyUnderItsOwnNames) {
   EXPECT_THAT(Get("http://127.0.0.1", "/healthz").status(), Not(IsOk()));
   EXPECT_THAT(Get("https://localhost", "/healthz").status(), StatusIs(_, HasSubstr("certificate")));
 
@@ -52,7 +52,7 @@ TEST_F(StatusListenerTest, AnswersOnlyOverTlsAndOnlyUnderItsOwnNames) {
               StatusIs(_, HasSubstr("certificate")));
 }
 
-TEST_F(StatusListenerTest, GitTrustsTheCertificateAsItsOwnAuthority) {
+TEST_F(StatusPagesTest, GitTrustsTheCertificateAsItsOwnAuthority) {
   const ProcessOutput git = Must(RunProcess(
       {.argv = {"git", "-c", "http.sslCAInfo=" + (folder.path() / "ca").native(), "ls-remote",
                 absl::StrCat("https://127.0.0.1:", listener.port(), "/none")},
@@ -61,11 +61,12 @@ TEST_F(StatusListenerTest, GitTrustsTheCertificateAsItsOwnAuthority) {
   EXPECT_THAT(git.err, HasSubstr("not found"));
 }
 
-TEST_F(StatusListenerTest, RefusesABadAddressOrATakenPort) {
-  EXPECT_THAT(StatusListener::Start("9443", identity, {}).status(),
+TEST_F(StatusPagesTest, RefusesABadAddressOrATakenPort) {
+  EXPECT_THAT(Listener::Start({"9443", identity}, StatusPages{}).status(),
               StatusIs(StatusCode::kInvalidArgument, HasSubstr("HOST:PORT")));
   EXPECT_THAT(
-      StatusListener::Start(absl::StrCat("127.0.0.1:", listener.port()), identity, {}).status(),
+      Listener::Start({absl::StrCat("127.0.0.1:", listener.port()), identity}, StatusPages{})
+          .status(),
       StatusIs(StatusCode::kFailedPrecondition, HasSubstr("is the port free")));
 }
 

@@ -86,6 +86,7 @@ const std::map<std::string, std::string> kAllowed = {
     {"SumUsage", "ovapAS"},
     {"ListProviders", "vapA"},
     {"WatchRecon", "vapA"},
+    {"WatchProject", "vapA"},
     {"ListModels", "apA"},
     {"StartRecon", "apA"},
     {"StartProbe", "apA"},

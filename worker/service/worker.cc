@@ -10,7 +10,7 @@
 #include "common/base/limits.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
-#include "common/telemetry/status_listener.h"
+#include "common/telemetry/status_pages.h"
 #include "common/telemetry/tracing.h"
 #include "worker/service/attendant.h"
 #include "worker/service/carrier.h"
@@ -39,8 +39,8 @@ absl::StatusOr<ServerAddress> AddressOf(const WorkerOptions& options) {
   return address;
 }
 
-absl::StatusOr<StatusListener> Listen(const WorkerOptions& options, const Attendant& attendant,
-                                      const WorkerMetrics& metrics) {
+absl::StatusOr<Listener> Listen(const WorkerOptions& options, const Attendant& attendant,
+                                const WorkerMetrics& metrics) {
   ABSL_ASSIGN_OR_RETURN(const TlsIdentity identity,
                         options.tls_key_file.empty()
                             ? MakeSelfSigned({"localhost", "127.0.0.1", "::1"})
@@ -56,11 +56,11 @@ absl::StatusOr<StatusListener> Listen(const WorkerOptions& options, const Attend
     return state.connected ? health() : absl::UnavailableError("no controller");
   };
   ABSL_ASSIGN_OR_RETURN(
-      StatusListener listener,
-      StatusListener::Start(options.http_listen, identity,
-                            {.metrics = [&] { return metrics.Render(attendant.state()); },
-                             .health = health,
-                             .readiness = readiness}));
+      Listener listener,
+      Listener::Start({.address = options.http_listen, .tls = identity},
+                      StatusPages{.metrics = [&] { return metrics.Render(attendant.state()); },
+                                  .health = health,
+                                  .readiness = readiness}));
   LOG(INFO) << "serving metrics and probes on port " << listener.port();
   return listener;
 }
@@ -110,7 +110,7 @@ absl::Status RunWorker(const WorkerOptions& options, const Cancellation& stop) {
   const Carrier carrier{client, executor, metrics, name, folder / "scratch", confinement.toolchains,
                         halt};
   Attendant attendant(client, std::move(hello), std::bind_front(&Carrier::Carry, &carrier), halt);
-  std::optional<StatusListener> listener;
+  std::optional<Listener> listener;
   if (!options.http_listen.empty()) {
     ABSL_ASSIGN_OR_RETURN(listener, Listen(options, attendant, metrics));
   }
