@@ -7,6 +7,9 @@
 #include "common/protocol/words.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
+#include "cli/flow/council_views.h"
+#include "cli/shell/input.h"
+#include "common/task/deliberation.h"
 
 namespace snodo {
 namespace {
@@ -16,7 +19,8 @@ constexpr int kDiffLinesShown = 2000;
 Json PendingJson(const v1::Task& task) {
   return {{"task_id", task.id()},
           {"spec", task.spec()},
-          {"decisions", JsonArray(task.pending_decisions(), QuestionJson)}};
+          {"decisions", JsonArray(task.pending_decisions(), QuestionJson)},
+ {"advice", AdviceJson(task)}};
 }
 
 std::string Describe(const v1::PendingDecision& question) {
@@ -103,16 +107,35 @@ absl::Status Present(const ConnectedProject& open, const v1::Task& task, const A
   absl::StrAppend(&text, "\nTo decide");
   for (const v1::PendingDecision& question : task.pending_decisions())
     absl::StrAppend(&text, "\n  ", Hang(Describe(question), 4));
+  if (const std::string advice = DescribeAdvice(task); !advice.empty()) absl::StrAppend(&text, "\n\n", advice);
   (args.json() ? PrintError : Print)(text, v1::SEVERITY_UNSPECIFIED);
   return absl::OkStatus();
 }
 
+// Returns the task with the advice attached.
+absl::StatusOr<v1::Task> AskCouncil(const ConnectedProject& open, const v1::Task& task, const Args& args) {
+  v1::StartDeliberationRequest request;
+  request.set_advised_task_id(task.id());
+  for (const std::string& name : SplitList(args.Text("--with"))) request.add_participants(ToUtf8(name));
+  ABSL_ASSIGN_OR_RETURN(const v1::Deliberation started, StartDeliberation(open, request));
+  PrintError(DescribeSeats(started));
+  ABSL_ASSIGN_OR_RETURN(const v1::Deliberation ended, ShowLive(open, started, /*aside=*/true));
+  PrintError(IsDecided(ended) ? "" : "\n" + DescribeResult(ended) + "\n");
+  ABSL_ASSIGN_OR_RETURN(v1::Task advised, open.GetTask(task.id()));
+  if (advised.decision_etag() != task.decision_etag())
+    return absl::AbortedError("the task changed while the council sat; run this again");
+  return advised;
+}
+
 Outcome Authorize(const Args& args) {
+  if (args.Has("--ask-council") && (!args.Has("TASK") || args.Has("--yes") || args.Has("--reject-all")))
+    return UsageError("--ask-council advises you on one task: name it, and leave out --yes and --reject-all");
+  if (args.Has("--with") && !args.Has("--ask-council")) return UsageError("--with needs --ask-council");
   if (args.Has("--yes") && (args.Has("--reject-all") || !args.Has("TASK")))
     return UsageError("--yes approves one task: name it, and leave out --reject-all");
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   if (!args.Has("TASK")) return List(open, args);
-  ABSL_ASSIGN_OR_RETURN(const v1::Task shown, open.GetTask(args.Text("TASK")));
+  ABSL_ASSIGN_OR_RETURN(v1::Task shown, open.GetTask(args.Text("TASK")));
   if (shown.pending_decisions().empty()) {
     return FailedPrecondition(
         shown.id(), " (", StatusWord(shown),
@@ -122,6 +145,9 @@ Outcome Authorize(const Args& args) {
                                !CurrentChange(shown).commit().starts_with(args.Text("--commit")))) {
     return absl::AbortedError(absl::StrCat("the approval is stale: the task's commit is not ",
                                            args.Text("--commit"), "; review it again"));
+  }
+  if (args.Has("--ask-council")) {
+    ABSL_ASSIGN_OR_RETURN(shown, AskCouncil(open, shown, args));
   }
   ABSL_RETURN_IF_ERROR(Present(open, shown, args));
   const std::string answer = args.Has("--yes") ? "y"
@@ -151,6 +177,8 @@ Command AuthorizeCommand() {
       {{"TASK", kArgument, "The task to decide"},
        {"--yes,-y", kFlag, "Sign without asking"},
        {"--reject-all", kFlag, "Reject the task's decisions, or with no task all of the project's"},
+       {"--ask-council", kFlag, "First have the council advise on it. You still decide"},
+       {"--with", kText, "With --ask-council: the participants, with commas between"},
        {"--commit", kText, "Refuse unless the task's commit is still this one"},
        {"--reason", kText, "Your justification, for the record"}},
       Authorize};

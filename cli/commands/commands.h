@@ -14,6 +14,7 @@ Command CacheCommand();
 Command CloudCommand();
 Command ConfigCommand();
 Command ContextCommand();
+Command CouncilCommand();
 Command DoctorCommand();
 Command DownCommand();
 Command InitCommand();
@@ -48,6 +49,7 @@ Command WhyCommand();
 // Subcommands that have files of their own.
 Command ConfigTestCommand();
 Command ConfigValidateCommand();
+Command CouncilServeCommand();
 Command AuditLogCommand();
 std::vector<Command> AuditProofCommands();
 Command PlanListCommand();

@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/config/coders.h"
 #include "common/config/providers.h"
+#include "common/config/participants.h"
 
 namespace snodo {
 namespace {
@@ -63,6 +64,8 @@ void CheckMeaning(const Config& config, Report& report) {
   }
   for (const std::string& name : config.BlockNames("coders"))
     report.Check("coders." + name, CheckExternalCoder(config, name));
+  for (const std::string& name : config.BlockNames("council"))
+    report.Check("council." + name, ChooseParticipant(config, name, /*on_server=*/false, credentials).status());
   for (const std::string& model : config.BlockNames("model_info")) {
     const std::string key = "model_info." + model;
     const absl::StatusOr<v1::ModelEndpoint> endpoint = ResolveModel(config, model, credentials);

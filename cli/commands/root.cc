@@ -70,6 +70,7 @@ const Command& RootCommand() {
           ConfigCommand(),
           ModelsCommand(),
           ReconCommand(),
+ CouncilCommand(),
           CacheCommand(),
           DoctorCommand(),
           SandboxCommand(),

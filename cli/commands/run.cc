@@ -1,12 +1,12 @@
 #include <absl/strings/ascii.h>
-#include <unistd.h>
+
 
 #include "cli/checkout/repository.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
 #include "cli/plans/running.h"
-#include "common/base/limits.h"
+#include "cli/shell/input.h"
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
 #include "common/task/task.h"
@@ -41,18 +41,7 @@ absl::Status CheckFlags(const Args& args) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ReadDescription(const Args& args) {
-  if (args.Text("DESCRIPTION") != "-") return args.Text("DESCRIPTION");
-  std::string text;
-  ABSL_RETURN_IF_ERROR(ReadAll(STDIN_FILENO, [&](std::string_view bytes) {
-    return text.append(bytes).size() <= limits::kSpecBytes
-               ? absl::OkStatus()
-               : OverLimit("the spec is over the limit of ", limits::kSpecBytes, " bytes");
-  }));
-  if (!IsUtf8(text))
-    return InvalidArgument("the spec on standard input is not UTF-8; save it as UTF-8");
-  return text;
-}
+
 
 absl::StatusOr<v1::Session> FindSession(const GovernedProject& open, const Args& args) {
   v1::ListSessionsRequest request;
@@ -116,7 +105,7 @@ absl::StatusOr<v1::Task> Submit(const GovernedProject& open, const v1::Session& 
 }
 
 absl::StatusOr<v1::Task> Start(const GovernedProject& open, const Args& args) {
-  ABSL_ASSIGN_OR_RETURN(const std::string description, ReadDescription(args));
+  ABSL_ASSIGN_OR_RETURN(const std::string description, ReadSpec(args.Text("DESCRIPTION")));
   if (args.Has("--retry")) {
     ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("--retry")));
     return Retry(open, task, description, args);

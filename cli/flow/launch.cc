@@ -18,29 +18,33 @@ constexpr int kMaxCheckoutFolders = 100;
 
 }  // namespace
 
+absl::StatusOr<v1::SandboxSettings> ChooseSandbox(const Config& config, const Path& checkout, bool in_container) {
+  const Path home = SnodoHome();
+  std::vector<Path> hidden = SignInPaths(config);
+  hidden.insert(hidden.end(), {home, StackLayout(home).sockets});
+  v1::SandboxSettings sandbox = DescribeSandbox(config, hidden);
+  if (in_container) {
+    sandbox.set_image(config.Text("sandbox.image"));
+    ABSL_ASSIGN_OR_RETURN(const ContainerEngine engine, ContainerEngine::Find());
+    ABSL_RETURN_IF_ERROR(engine.ImageId(sandbox.image()).status());
+  }
+  // Toolchains inside these two may be shown, but a mount from above must not show the rest.
+  sandbox.add_private_paths(checkout.native());
+  for (const std::string& name : ListFolder(checkout).value_or(std::vector<std::string>())) {
+    if (sandbox.checkout_folders_size() < kMaxCheckoutFolders && !name.starts_with('.') && IsFolder(checkout / name))
+      sandbox.add_checkout_folders((checkout / name).native());
+  }
+  std::error_code unset;
+  if (const Path user = std::filesystem::canonical(GetEnv("HOME"), unset); !unset)
+    sandbox.add_private_paths(user.native());
+  return sandbox;
+}
+
 absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::RunSettings& settings,
                             v1::Credentials& credentials) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   ABSL_ASSIGN_OR_RETURN(settings, ChooseRunSettings(config, run, credentials));
-  const Path home = SnodoHome();
-  std::vector<Path> hidden = SignInPaths(config);
-  hidden.insert(hidden.end(), {home, StackLayout(home).sockets});
-  *settings.mutable_sandbox() = DescribeSandbox(config, hidden);
-  if (run.in_container) {
-    settings.mutable_sandbox()->set_image(config.Text("sandbox.image"));
-    ABSL_ASSIGN_OR_RETURN(const ContainerEngine engine, ContainerEngine::Find());
-    ABSL_RETURN_IF_ERROR(engine.ImageId(settings.sandbox().image()).status());
-  }
-  // Toolchains inside these two may be shown, but a mount from above must not show the rest.
-  settings.mutable_sandbox()->add_private_paths(checkout.native());
-  for (const std::string& name : ListFolder(checkout).value_or(std::vector<std::string>())) {
-    if (settings.sandbox().checkout_folders_size() < kMaxCheckoutFolders &&
-        !name.starts_with('.') && IsFolder(checkout / name))
-      settings.mutable_sandbox()->add_checkout_folders((checkout / name).native());
-  }
-  std::error_code unset;
-  if (const Path user = std::filesystem::canonical(GetEnv("HOME"), unset); !unset)
-    settings.mutable_sandbox()->add_private_paths(user.native());
+  ABSL_ASSIGN_OR_RETURN(*settings.mutable_sandbox(), ChooseSandbox(config, checkout, run.in_container));
   return absl::OkStatus();
 }
 
@@ -92,7 +96,7 @@ RunRequest Continuing(const v1::Task& task, const v1::Rules& rules) {
   return {.rules = rules,
           .options = task.settings().options(),
           .model_overrides = {task.model_overrides().begin(), task.model_overrides().end()},
-          .in_container = !task.settings().sandbox().image().empty()};
+          .in_container = !task.settings().sandbox().image().empty(), .council = task.council()};
 }
 
 absl::StatusOr<v1::Remote> ReachRemote(const ConnectedProject& open, const std::string& name,

@@ -23,6 +23,12 @@ absl::StatusOr<std::string> ValueOrInput(const std::string& typed) {
   return CleanText(text);
 }
 
+absl::StatusOr<std::string> ReadSpec(const std::string& typed) {
+  ABSL_ASSIGN_OR_RETURN(std::string text, ValueOrInput(typed));
+  if (!IsUtf8(text)) return InvalidArgument("the spec is not UTF-8; save it as UTF-8");
+  return text;
+}
+
 std::vector<std::string> SplitList(std::string_view text) {
   return absl::StrSplit(text, absl::ByAnyChar(", "), absl::SkipEmpty());
 }

@@ -63,6 +63,10 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"llm.recon.max_tokens", kInt, "16000"},
     {"llm.recon.max_tool_turns", kInt, "40", 1, 200},
     {"llm.recon.deadline_seconds", kInt, "300"},
+    {"llm.council.reasoning_effort"},
+    {"llm.council.max_tokens", kInt, "16000"},
+    {"llm.council.max_tool_turns", kInt, "20", 1, 200},
+    {"llm.council.timeout_seconds", kInt, "600"},
     {"llm.wave.max_age_days", kInt, "14"},
     {"llm.wave.max_idle_days", kInt, "5"},
     {"llm.wave.max_tokens", kInt},
@@ -120,6 +124,12 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"coders.*.key_files", kList},
     {"coders.*.input_tokens", kList},
     {"coders.*.output_tokens", kList},
+    {"council.*.model"},
+    {"council.*.coder"},
+    {"council.*.url"},
+    {"council.*.api_key", kSecret},
+    {"council.*.perspective"},
+    {"council.*.timeout_seconds", kInt},
     {"server.allowed_models", kList},
     {"oidc.issuer"},
     {"oidc.client_id"},
@@ -137,7 +147,7 @@ constexpr auto kSettings = std::to_array<Setting>({
 
 // Sections whose blocks are named by the user.
 constexpr auto kNamedSections =
-    std::to_array<std::string_view>({"providers", "code_hosts", "model_info", "coders"});
+    std::to_array<std::string_view>({"providers", "code_hosts", "model_info", "coders", "council"});
 
 // A block's name may hold dots.
 std::vector<std::string> SplitKey(std::string_view key) {
@@ -233,7 +243,7 @@ void CheckSection(MapReader map, const std::string& prefix) {
     for (const YamlEntry& entry : map.entries()) CheckSection(map.Map(entry.key), inner);
   }
   if (prefix.starts_with("llm.") || prefix == "sandbox." || prefix == "code_hosts.*." ||
-      prefix == "coders.*." || prefix == "model_info.*.")
+      prefix == "coders.*." || prefix == "model_info.*." || prefix == "council.*.")
     map.ReportUnknownKeys(MapReader::Unknown::kError);
 }
 

@@ -5,8 +5,7 @@
 #include <string>
 
 #include "common/config/config.h"
-#include "snodo/v1/protocol.pb.h"
-#include "snodo/v1/settings.pb.h"
+#include "snodo/v1/task.pb.h"
 
 namespace snodo {
 
@@ -21,6 +20,8 @@ struct RunRequest {
   bool in_container = false;
   // The configuration is a team server's, where nobody is signed in to a coder.
   bool on_server = false;
+  // For the task that implements a council's decision, whose members then code and review.
+  v1::CouncilLink council;
 };
 
 // Adds to `credentials` the keys that the run needs, and fails if one is missing. Leaves

@@ -16,6 +16,7 @@
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/yaml/reader.h"
+#include "common/protocol/council.h"
 
 namespace snodo {
 namespace {
@@ -234,6 +235,8 @@ class Parser {
 
   void Read(MapReader& map, v1::Validator& validator) {
     validator.set_id(map.RequiredText("validator_id"));
+    if (validator.id().starts_with(kCouncilPrefix))
+      map.findings().Error(map.Where("validator_id"), "ids that begin with `council:` are for a council's reviews; choose another");
     validator.set_type(absl::AsciiStrToLower(map.RequiredText("validator_type")));
     validator.set_phase(
         ReadEnum<v1::Phase>(map, "evaluation_phase").value_or(v1::PHASE_PRE_EXECUTE));

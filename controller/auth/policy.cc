@@ -43,6 +43,8 @@ std::optional<Audience> AudienceOf(std::string_view method) {
         "AbandonTask", "RunPlan", "AnswerPlan", "CancelPlan", "DeletePlan"}},
       {kAnyUser, {"SumUsage"}},
       {kViewer, {"ListProviders", "WatchRecon"}},
+      {kViewer, {"GetDeliberation", "ListDeliberations", "WatchDeliberation", "ReadTranscript"}},
+      {kMember, {"StartDeliberation", "ResumeDeliberation", "CancelDeliberation", "ImplementDecision"}},
       {kMember, {"ListModels", "StartRecon", "StartProbe"}},
       {kViewer, {"FindSignals", "ReplayProtocol"}},
       {kMember, {"RecordReadiness"}},

@@ -1,6 +1,7 @@
 #include "controller/core/backend.h"
 
 #include "controller/core/traces.h"
+#include "common/task/deliberation.h"
 
 namespace snodo {
 
@@ -20,6 +21,7 @@ Backend::Backend(std::unique_ptr<Database> opened, std::unique_ptr<Keys> loaded,
       errands(*database, *keys),
       plans(*database, *keys),
       recons(*database, *keys),
+ councils(*database, *keys, tasks),
       projects(*database),
       sessions(*database),
       principals(*database),
@@ -27,5 +29,11 @@ Backend::Backend(std::unique_ptr<Database> opened, std::unique_ptr<Keys> loaded,
       protocols(projects),
       gate(options.team, options.limits, *database, principals, steps),
       last_call_seconds(absl::ToUnixSeconds(absl::Now())) {}
+
+absl::Status Backend::FinishStep(const Mutation& mutation, const input::StepFinished& finished) {
+  if (IsReconId(mutation.task_id)) return recons.Apply(mutation, finished);
+  if (IsDeliberationId(mutation.task_id)) return councils.Apply(mutation, finished);
+  return tasks.Apply(mutation, finished).status();
+}
 
 }  // namespace snodo

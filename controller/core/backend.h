@@ -17,6 +17,7 @@
 #include "controller/store/session_store.h"
 #include "controller/store/task_store.h"
 #include "controller/store/team_store.h"
+#include "controller/store/council_store.h"
 
 namespace snodo {
 
@@ -36,11 +37,8 @@ struct Backend {
     return ProjectCode::Open(*database, cache_folder, project_id);
   }
 
-  // Gives a step's result to the task or the recon that it belongs to.
-  absl::Status FinishStep(const Mutation& mutation, const input::StepFinished& finished) {
-    return IsReconId(mutation.task_id) ? recons.Apply(mutation, finished)
-                                       : tasks.Apply(mutation, finished).status();
-  }
+  // Gives a step's result to the task, recon or deliberation that it belongs to.
+  absl::Status FinishStep(const Mutation& mutation, const input::StepFinished& finished);
 
   const std::unique_ptr<Database> database;
   const std::unique_ptr<Keys> keys;
@@ -53,6 +51,7 @@ struct Backend {
   ErrandQueue errands;
   PlanStore plans;
   ReconStore recons;
+  CouncilStore councils;
   ProjectStore projects;
   SessionStore sessions;
   PrincipalStore principals;

@@ -21,6 +21,7 @@ struct LaunchPurpose {
   std::map<std::string, std::string> model_overrides;
   // The modules of a plan's tasks, whose validators need models too.
   std::set<std::string> other_modules;
+  v1::CouncilLink council;
 };
 
 // Makes `request` fit to run, and returns its rules. Work for a remote starts from the tip that is

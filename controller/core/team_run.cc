@@ -47,14 +47,19 @@ absl::StatusOr<v1::RunSettings> TeamSettings(const Config& config, const RunRequ
     return Annotate(
         settings.status(),
         "on the server, whose settings an administrator changes with `snodo admin config`");
-  v1::SandboxSettings& sandbox = *settings->mutable_sandbox();
+  *settings->mutable_sandbox() = TeamSandbox(config);
+  return settings;
+}
+
+v1::SandboxSettings TeamSandbox(const Config& config) {
+  v1::SandboxSettings sandbox;
   sandbox.set_worker_toolchains(true);
   for (const std::string& host : config.List("sandbox.allowed_hosts"))
     sandbox.add_allowed_hosts(host);
   sandbox.set_memory_megabytes(config.Int("sandbox.memory_mb"));
   sandbox.set_max_processes(config.Int("sandbox.max_processes"));
   if (config.Has("sandbox.image")) sandbox.set_image(config.Text("sandbox.image"));
-  return settings;
+  return sandbox;
 }
 
 absl::StatusOr<v1::Remote> TeamRemote(const Config& config, const ProjectRecord& project,
@@ -127,6 +132,7 @@ absl::Status AdmitTeamDecision(Backend& backend, const Caller& caller, const v1:
                  task.settings().options(),
                  {task.model_overrides().begin(), task.model_overrides().end()},
                  /*judges_only=*/task.has_handoff_rules() || task.has_imported()};
+  run.council = task.council();
   for (const v1::PendingDecision& question : task.pending_decisions()) {
     if (!question.scope().empty())
       run.model_overrides[question.scope()] = question.proposed_model();

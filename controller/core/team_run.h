@@ -12,6 +12,8 @@ absl::Status CheckModel(const Config& config, const std::string& model);
 absl::StatusOr<v1::RunSettings> TeamSettings(const Config& config, const RunRequest& run,
                                              v1::Credentials& credentials);
 
+v1::SandboxSettings TeamSandbox(const Config& config);
+
 // `name` is what the project's people call the remote.
 absl::StatusOr<v1::Remote> TeamRemote(const Config& config, const ProjectRecord& project,
                                       const std::string& name, v1::RemoteAccess& access);

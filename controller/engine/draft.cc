@@ -147,6 +147,7 @@ void Draft::NoteFailure(const std::string& source, const std::string& finding) {
 
 void Draft::ClearQuestions() {
   task().clear_pending_decisions();
+  task().clear_advice();
   task().set_decision_etag(task().decision_etag() + 1);
 }
 
@@ -228,6 +229,13 @@ void GiveModel(const v1::ModelSettings& model, v1::Step& step, v1::ModelSettings
   target = model;
   for (const v1::ModelEndpoint& endpoint : model.endpoints())
     step.add_providers(endpoint.provider());
+}
+
+void GiveKeysOf(const v1::Participant& participant, v1::Step& step) {
+  for (const v1::ModelEndpoint& endpoint : participant.model().endpoints())
+    step.add_providers(endpoint.provider());
+  step.mutable_providers()->MergeFrom(participant.coder().sign_in_variables());
+  if (!participant.key_name().empty()) step.add_providers(participant.key_name());
 }
 
 std::string BriefOf(const v1::Task& task) {

@@ -62,6 +62,9 @@ class Draft {
 // Copies `model` to `target`, and lets `step` have the keys for it.
 void GiveModel(const v1::ModelSettings& model, v1::Step& step, v1::ModelSettings& target);
 
+// Lets `step` have the keys by which that participant is reached.
+void GiveKeysOf(const v1::Participant& participant, v1::Step& step);
+
 // The spec as coders and judges read it, after any background.
 std::string BriefOf(const v1::Task& task);
 

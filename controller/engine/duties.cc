@@ -9,6 +9,10 @@
 namespace snodo {
 namespace {
 
+int ApprovalsOfOthers(const v1::Task& task) {
+  return std::max(task.rules().execution().approvals(), task.handoff_rules().execution().approvals());
+}
+
 std::set<std::string> Approvers(Draft& draft) {
   std::set<std::string> names;
   for (const Json& claims : SignedConsents(draft, std::string(kApprovalsId)))
@@ -39,16 +43,17 @@ absl::Status CheckIsAnother(Draft& draft, std::string_view act) {
 
 bool AskForApprovals(Draft& draft) {
   v1::Task& task = draft.task();
-  const int required =
-      std::max(task.rules().execution().approvals(), task.handoff_rules().execution().approvals());
+  const int required = std::max(ApprovalsOfOthers(task), task.has_council() ? 1 : 0);
   const int wanted = required - static_cast<int>(Approvers(draft).size());
   if (wanted <= 0) return false;
   v1::PendingDecision& question = *task.add_pending_decisions();
   question.set_validator_id(kApprovalsId);
   question.set_commit(task.change().commit());
   question.set_approvals_wanted(wanted);
-  question.set_finding(absl::StrCat("the change passed, and needs ", Count(wanted, "more approval"),
-                                    " from people other than its submitter"));
+  question.set_finding(ApprovalsOfOthers(task) == 0
+                           ? "the council's change passed, and needs a person's approval"
+                           : absl::StrCat("the change passed, and needs ", Count(wanted, "more approval"),
+                                          " from people other than its submitter"));
   task.set_decision_etag(task.decision_etag() + 1);
   draft.Emit("approval_requested", {{"commit", question.commit()}, {"approvals_wanted", wanted}});
   draft.Halt(v1::HALT_CAUSE_ESCALATED, question.finding());
@@ -56,7 +61,7 @@ bool AskForApprovals(Draft& draft) {
 }
 
 absl::Status CheckApprover(Draft& draft) {
-  ABSL_RETURN_IF_ERROR(CheckIsAnother(draft, "approve"));
+  if (ApprovalsOfOthers(draft.task()) > 0) ABSL_RETURN_IF_ERROR(CheckIsAnother(draft, "approve"));
   if (!Approvers(draft).contains(draft.context().person)) return absl::OkStatus();
   return FailedPrecondition("you have approved this commit already; it needs someone else too");
 }

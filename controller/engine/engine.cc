@@ -12,6 +12,7 @@
 #include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
 #include "controller/engine/verdicts.h"
+#include "controller/engine/advice.h"
 
 namespace snodo {
 namespace {

@@ -33,6 +33,7 @@ struct Submit {
   std::optional<v1::PlanLink> plan;
   // With `imported`, for a task that carries an integration branch.
   std::optional<v1::Integration> integration;
+  std::optional<v1::CouncilLink> council;
 };
 
 struct Retry {
@@ -56,6 +57,10 @@ struct StepFinished {
 
 struct Propose {
   v1::PendingDecision proposal;
+};
+
+struct Advise {
+  v1::Advice advice;
 };
 
 struct Decide {
@@ -124,6 +129,6 @@ struct FinishByHand {
 
 using Any = std::variant<Submit, Retry, StepFinished, Propose, Decide, Land, LaneTurn, Delivered,
                          DeliveryRefused, TipMoved, Speculate, Redeliver, Tick, Cancel, Abandon,
-                         Review, FinishByHand>;
+                         Review, FinishByHand, Advise>;
 
 }  // namespace snodo::input

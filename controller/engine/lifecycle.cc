@@ -12,6 +12,7 @@
 #include "controller/engine/inquiry.h"
 #include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
+#include "common/protocol/council.h"
 
 namespace snodo {
 namespace {
@@ -29,6 +30,7 @@ absl::Status CheckSpec(std::string_view spec) {
 
 void Adopt(v1::Task& task, const input::Launch& launch) {
   *task.mutable_rules() = launch.rules;
+  if (task.has_council()) AddReviews(task.council(), *task.mutable_rules());
   *task.mutable_settings() = launch.settings;
   *task.mutable_checkout() = launch.checkout;
   *task.mutable_base() = launch.base;
@@ -52,6 +54,10 @@ void Begin(Draft& draft, const char* event) {
                      {"plan", TextOrNull(task.plan().plan())},
                      {"plan_task", TextOrNull(task.plan().entry())},
                      {"by", draft.context().person}});
+  if (task.has_council())
+    draft.Emit("decision_implemented", {{"deliberation_id", task.council().deliberation_id()},
+                                        {"implementer", task.council().implementer()},
+                                        {"reviewers", JsonArray(task.council().reviewers())}});
   if (!CountIteration(draft)) return;
   // Only warms a worker's cache. The coder's own step reports a failure.
   if (task.base().needs_preparation())
@@ -93,7 +99,8 @@ absl::Status Handle(Draft& draft, const input::Submit& input) {
   if (input.inquiry) *task.mutable_inquiry() = *input.inquiry;
   if (input.imported) *task.mutable_imported() = *input.imported;
   if (input.plan) *task.mutable_plan() = *input.plan;
-  task.set_background(ToUtf8(input.background));
+ if (input.council) *task.mutable_council() = *input.council;
+ task.set_background(ToUtf8(input.background));
   ABSL_RETURN_IF_ERROR(CheckSpec(BriefOf(task)));
   task.set_id(input.task_id);
   task.set_project_id(input.project_id);

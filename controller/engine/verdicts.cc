@@ -166,6 +166,18 @@ std::optional<v1::Verdict> AskCommand(Draft& draft, const v1::Validator& validat
   return std::nullopt;
 }
 
+void SeatReviewer(Draft& draft, const v1::Validator& validator, v1::Step& step) {
+  const v1::Task& task = draft.task();
+  v1::JudgeWork& work = *step.mutable_judge();
+  const v1::Participant& reviewer = *work.mutable_reviewer() = task.settings().reviewers().at(validator.id());
+  GiveKeysOf(reviewer, step);
+  if (reviewer.has_coder()) *work.mutable_workspace() = draft.Workspace();
+  work.add_peers(task.council().implementer());
+  for (const std::string& name : task.council().reviewers()) {
+    if (name != reviewer.name()) work.add_peers(name);
+  }
+}
+
 std::optional<v1::Verdict> AskJudge(Draft& draft, const v1::Validator& validator) {
   const v1::Task& task = draft.task();
   if (LacksCriteria(validator))
@@ -174,11 +186,12 @@ std::optional<v1::Verdict> AskJudge(Draft& draft, const v1::Validator& validator
   if (std::optional<v1::Verdict> blocker = StandingBlocker(draft, validator)) return blocker;
   if (std::optional<v1::Verdict> earlier = Recall(draft, ReuseKey(task, validator))) return earlier;
   const v1::ModelSettings* model = ModelOf(task, validator);
-  if (model == nullptr) return MakeError("the run names no model for this validator");
+  const bool by_council = task.settings().reviewers().contains(validator.id());
+  if (model == nullptr && !by_council) return MakeError("the run names no model for this validator");
 
   v1::Step& step = draft.StartStep(v1::STEP_KIND_VALIDATE, validator.id());
   v1::JudgeWork& work = *step.mutable_judge();
-  GiveModel(*model, step, *work.mutable_model());
+  by_council ? SeatReviewer(draft, validator, step) : GiveModel(*model, step, *work.mutable_model());
   const v1::Rules& rules = CurrentRules(task);
   *work.mutable_validator() = validator;
   work.set_spec(BriefOf(task));

@@ -30,6 +30,7 @@ absl::Status StreamStatus(const Backend& backend, Gate::Pass& pass);
 
 std::unique_ptr<grpc::Service> MakeAdminService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeCodeService(Backend& backend);
+std::unique_ptr<grpc::Service> MakeCouncilService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeEvidenceService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeInsightService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeLoginService(Backend& backend);

@@ -8,6 +8,8 @@
 #include "controller/store/notifier.h"
 #include "controller/store/sql.h"
 #include "controller/store/step_queue.h"
+#include "common/protocol/council.h"
+#include <absl/strings/strip.h>
 
 // The columns that ReadUsage takes.
 #define SNODO_USAGE_SUMS                                                           \
@@ -190,6 +192,16 @@ absl::Status AddRecordedUsage(Database& database, v1::Recon& recon) {
     ReadUsageOf(sql, {recon.id()},
                 [&](std::string_view, v1::Usage usage) { *recon.add_usage() = std::move(usage); });
     return absl::OkStatus();
+  });
+}
+
+void AddRecordedUsage(Sql& sql, v1::Deliberation& deliberation) {
+  // A deliberation's calls have their stage for a job.
+  ReadUsageOf(sql, {deliberation.id()}, [&](std::string_view stage, v1::Usage usage) {
+    v1::StageUsage& entry = *deliberation.add_usage();
+    entry.set_stage(ParseWord<v1::CouncilStage>(stage).value_or(v1::COUNCIL_STAGE_UNSPECIFIED));
+    entry.set_participant(absl::StripPrefix(usage.validator_id(), kCouncilPrefix));
+    *entry.mutable_usage() = std::move(usage);
   });
 }
 

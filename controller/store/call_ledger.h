@@ -8,6 +8,7 @@
 #include "controller/engine/budget.h"
 #include "controller/store/database.h"
 #include "snodo/v1/model_service.pb.h"
+#include "snodo/v1/council.pb.h"
 
 namespace snodo {
 
@@ -29,6 +30,7 @@ absl::Status SettleCallsAndNotify(Database& database, const ModelCalls& calls);
 void AddRecordedUsage(Sql& sql, const std::vector<v1::Job*>& jobs);
 absl::Status AddRecordedUsage(Database& database, const std::vector<v1::Job*>& jobs);
 absl::Status AddRecordedUsage(Database& database, v1::Recon& recon);
+void AddRecordedUsage(Sql& sql, v1::Deliberation& deliberation);
 
 // `projects`: nothing stands for all.
 absl::StatusOr<v1::SumUsageResponse> SumUsage(

@@ -83,7 +83,7 @@ absl::StatusOr<StepQueue::Claimed> StepQueue::Claim(const v1::AttendRequest& wor
           UPDATE steps SET worker = $1, fence = fence + 1, lease_expiry = now() + make_interval(secs => $6)
           WHERE id = ANY(ARRAY(SELECT id FROM free)) RETURNING id, task_id, fence, body)
         SELECT id, task_id, fence, body, coalesce((SELECT credentials FROM tasks WHERE id = task_id),
-          (SELECT credentials FROM recons WHERE id = task_id)) FROM taken
+          (SELECT credentials FROM recons WHERE id = task_id), (SELECT credentials FROM deliberations WHERE id = task_id)) FROM taken
         UNION ALL SELECT id, task_id, fence, NULL, NULL FROM held WHERE id NOT IN (SELECT id FROM taken))",
                 worker.worker(), kMaxLeases, TextArray(worker.labels()), kMaxClaim,
                 worker.draining() ? 0 : worker.slots(), lease_time_);

@@ -62,7 +62,7 @@ class StepQueue {
   const absl::Duration lease_time_;
 };
 
-// For the transaction that changes the step's task or recon.
+// For the transaction that changes the step's task, recon or deliberation.
 void QueueStep(Sql& sql, const v1::Step& step);
 // Removes the step. ABORTED unless the lease is current, and with `only_if_expired` has run out.
 absl::Status TakeStep(Sql& sql, const v1::Lease& lease, bool only_if_expired);

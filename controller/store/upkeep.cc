@@ -5,6 +5,7 @@
 #include "controller/store/pack_store.h"
 #include "controller/store/sql.h"
 #include "snodo/v1/plan.pb.h"
+#include "snodo/v1/step.pb.h"
 
 namespace snodo {
 namespace {
@@ -32,6 +33,10 @@ void AddTasksCommits(Sql& sql, const std::string& project_id, std::vector<std::s
 std::vector<std::string> NeededCommits(Sql& sql, const std::string& project_id) {
   std::vector<std::string> needed;
   AddTasksCommits(sql, project_id, needed);
+  for (const auto row : sql.Run("SELECT body FROM steps WHERE project_id = $1", project_id)) {
+    const auto step = ReadMessage<v1::Step>(row[0]);
+    needed.insert(needed.end(), {step.recon().commit(), step.deliberate().commit()});
+  }
   for (const auto row :
        sql.Run("SELECT body FROM integrations WHERE project_id = $1", project_id)) {
     const auto integration = ReadMessage<v1::Integration>(row[0]);

@@ -9,12 +9,10 @@
 
 #include "common/base/text.h"
 #include "common/task/task.h"
-#include "worker/coders/brief.h"
 #include "worker/coders/gateway.h"
 #include "worker/coders/invocation.h"
 #include "worker/coders/sign_in.h"
 #include "worker/coders/transcript.h"
-#include "worker/prompts/prompts.h"
 #include "worker/sandbox/usage.h"
 
 namespace snodo {
@@ -27,8 +25,7 @@ constexpr int kNotFound = 127;
 // One attempt.
 class ExternalRun {
  public:
-  ExternalRun(const v1::CodeWork& work, Workspace& workspace, StepContext& context)
-      : work_(work),
+  ExternalRun(const v1::CodeWork& work, const CoderErrand& errand, Workspace& workspace, StepContext& context) : work_(work), errand_(errand),
         coder_(work.external()),
         workspace_(workspace),
         context_(context),
@@ -71,8 +68,7 @@ class ExternalRun {
   absl::StatusOr<v1::CommandRun> RunOnSignIn() {
     ABSL_ASSIGN_OR_RETURN(
         Meter::Call metered,
-        context_.meter.BeginOnSubscription(
-            "coder",
+        context_.meter.BeginOnSubscription(errand_.role,
             absl::StrCat(coder_.name(), coder_.model().empty() ? "" : "/", coder_.model())));
     for (const v1::SignInFile& file : coder_.sign_in_files()) {
       ABSL_ASSIGN_OR_RETURN(SignIn lent,
@@ -95,7 +91,7 @@ class ExternalRun {
   }
 
   absl::StatusOr<v1::CommandRun> RunOnKey() {
-    Gateway gateway(work_.model(), context_, stop_);
+    Gateway gateway(work_.model(), errand_.role, context_, stop_);
     Proxy proxy([this] { return hosts_; }, std::bind_front(&Gateway::Serve, &gateway));
     absl::StatusOr<v1::CommandRun> run = Execute(proxy);
     NoteRefusals(proxy.refused());
@@ -108,8 +104,8 @@ class ExternalRun {
     Invocation invocation = DescribeInvocation(
         work_, workspace_.folder(),
         absl::StrCat(
-            CoderInstructions(Prompt("coder_external"), work_), "- Hosts that you can reach: ",
-            hosts_.empty() ? "none" : ListPaths(hosts_, hosts_.size()), "\n\n", CoderTask(work_)));
+            errand_.instructions, "- Hosts that you can reach: ",
+            hosts_.empty() ? "none" : ListPaths(hosts_, hosts_.size()), "\n\n", errand_.task));
     for (const auto& [path, contents] : invocation.files)
       ABSL_RETURN_IF_ERROR(Layers({workspace_.written().home}).Write(path, contents));
     SandboxCommand command{.script = std::move(invocation.script),
@@ -159,6 +155,7 @@ class ExternalRun {
   }
 
   const v1::CodeWork& work_;
+  const CoderErrand& errand_;
   const v1::ExternalCoder& coder_;
   Workspace& workspace_;
   StepContext& context_;
@@ -173,9 +170,9 @@ class ExternalRun {
 
 }  // namespace
 
-absl::StatusOr<v1::CoderReport> RunExternalCoder(const v1::CodeWork& work, Workspace& workspace,
+absl::StatusOr<v1::CoderReport> RunExternalCoder(const v1::CodeWork& work, const CoderErrand& errand, Workspace& workspace,
                                                  StepContext& context) {
-  return ExternalRun(work, workspace, context).Run();
+  return ExternalRun(work, errand, workspace, context).Run();
 }
 
 }  // namespace snodo

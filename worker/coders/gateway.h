@@ -20,8 +20,7 @@ namespace snodo {
 class Gateway {
  public:
   // Cancels `stop` when a budget refuses a call. Arguments must outlive it.
-  Gateway(const v1::ModelSettings& model, StepContext& context, const Cancellation& stop)
-      : model_(model), context_(context), stop_(stop) {}
+  Gateway(const v1::ModelSettings& model, std::string role, StepContext& context, const Cancellation& stop) : model_(model), role_(std::move(role)), context_(context), stop_(stop) {}
 
   // As Proxy::OwnServer. SIGPIPE must be ignored.
   void Serve(const Fd& client, const Cancellation& closing);
@@ -38,6 +37,7 @@ class Gateway {
                                       const Fd& client, const Cancellation& closing);
 
   const v1::ModelSettings& model_;
+  const std::string role_;
   StepContext& context_;
 
   const Cancellation& stop_;

@@ -11,10 +11,14 @@ namespace snodo {
 // Whether the judge reads any commit.
 bool JudgeNeedsCode(const v1::JudgeWork& work);
 
-// A change is judged in parts, and the worst verdict counts. One with files that were not read is
-// at best a warn for a person.
 absl::StatusOr<v1::Verdict> Judge(const v1::JudgeWork& work, const Repository& repository,
                                   StepContext& context);
+
+// A change is judged in parts that fit `model`, and the worst verdict counts. One with files that
+// were not read is at best a warn for a person.
+using HearPart = absl::FunctionRef<absl::StatusOr<v1::Verdict>(const std::string& request)>;
+absl::StatusOr<v1::Verdict> JudgeChange(const v1::JudgeWork& work, const v1::ModelSettings& model,
+                                        const Repository& repository, StepContext& context, HearPart hear);
 
 absl::StatusOr<std::string> RewriteSpec(const v1::RewriteWork& work, StepContext& context);
 

@@ -33,7 +33,7 @@ std::string DescribePeers(const v1::JudgeWork& work) {
 
 }  // namespace
 
-std::string JudgeSystemPrompt(const v1::JudgeWork& work, bool has_tools) {
+std::string JudgeInstructions(const v1::JudgeWork& work) {
   const v1::Validator& validator = work.validator();
   std::vector<std::string> sections = {
       Prompt("judge"), Prompt("data"),
@@ -57,8 +57,11 @@ std::string JudgeSystemPrompt(const v1::JudgeWork& work, bool has_tools) {
   }
   sections.push_back(std::move(criteria));
   if (validator.check_tool_access()) sections.push_back(Prompt("judge_tool_access"));
-  sections.push_back(Prompt(has_tools ? "judge_reply_tool" : "judge_reply_json"));
   return absl::StrJoin(sections, "\n");
+}
+
+std::string JudgeSystemPrompt(const v1::JudgeWork& work, bool has_tools) {
+  return JudgeInstructions(work) + "\n" + Prompt(has_tools ? "judge_reply_tool" : "judge_reply_json");
 }
 
 std::string JudgeRequest(const v1::JudgeWork& work, const std::string& task_id,

@@ -9,6 +9,8 @@
 namespace snodo {
 
 // Holds nothing of the task, so that a provider can cache it.
+// All that a judge is told, but for the form of its reply.
+std::string JudgeInstructions(const v1::JudgeWork& work);
 std::string JudgeSystemPrompt(const v1::JudgeWork& work, bool has_tools);
 
 // `diff` is null before execution.

@@ -13,6 +13,8 @@ v1::WorkspaceSettings* WorkspaceOf(v1::Step& step) {
   if (step.has_check()) return step.mutable_check()->mutable_workspace();
   if (step.has_integrity()) return step.mutable_integrity()->mutable_check()->mutable_workspace();
   if (step.has_code()) return step.mutable_code()->mutable_workspace();
+  if (step.judge().has_workspace()) return step.mutable_judge()->mutable_workspace();
+  if (step.deliberate().has_workspace()) return step.mutable_deliberate()->mutable_workspace();
   return step.has_prepare() ? step.mutable_prepare() : nullptr;
 }
 

@@ -9,6 +9,7 @@
 #include "worker/judges/judge.h"
 #include "worker/recon/recon.h"
 #include "worker/steps/test_integrity.h"
+#include "worker/council/council.h"
 
 namespace snodo {
 namespace {
@@ -19,6 +20,7 @@ std::vector<std::string> CommitsNeeded(const v1::Step& step) {
     return {step.judge().base_commit(), step.judge().commit()};
   if (step.has_code()) return {step.code().commit_template().parent(), step.code().start_commit()};
   if (step.has_recon()) return {step.recon().commit()};
+  if (step.has_deliberate()) return {step.deliberate().commit()};
   if (step.has_prepare()) return {step.prepare().base_commit()};
   const v1::CheckWork& check = step.has_integrity() ? step.integrity().check() : step.check();
   return {check.workspace().base_commit(), check.commit()};
@@ -95,7 +97,9 @@ absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepConte
   ABSL_ASSIGN_OR_RETURN(Repository repository, code_.Open(step.project_id(), CommitsNeeded(step)));
   switch (step.work_case()) {
     case v1::Step::kJudge: {
-      ABSL_ASSIGN_OR_RETURN(*result.mutable_verdict(), Judge(step.judge(), repository, context));
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_verdict(),
+                            step.judge().has_reviewer() ? ReviewChange(step.judge(), repository, workspaces_, context)
+                                                        : Judge(step.judge(), repository, context));
       return result;
     }
     case v1::Step::kCheck: {
@@ -127,6 +131,10 @@ absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepConte
     case v1::Step::kRecon: {
       ABSL_ASSIGN_OR_RETURN(*result.mutable_answer(),
                             Reconnoitre(step.recon(), repository, context));
+      return result;
+    }
+    case v1::Step::kDeliberate: {
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_statement(), Deliberate(step.deliberate(), repository, workspaces_, context));
       return result;
     }
     case v1::Step::kPrepare:
