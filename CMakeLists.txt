@@ -30,7 +30,7 @@ include(cmake/targets.cmake)
 add_custom_target(programs)
 add_custom_target(tidy)
 
-set(SNODO_OPTIMIZATION -O2)
+include(cmake/sanitizer.cmake)
 set(SNODO_PCH proto_pch)
 set(SNODO_COMMON_HEADERS
     <algorithm> <filesystem> <functional> <map> <set> <thread>
@@ -54,4 +54,5 @@ add_subdirectory(worker)
 add_subdirectory(cli)
 enable_testing()
 add_subdirectory(tests)
+snodo_check_layers()
 include(cmake/package.cmake)

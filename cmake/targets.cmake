@@ -34,6 +34,7 @@ function(snodo_configure target)
                                            -Wno-missing-field-initializers)
   target_link_libraries(${target} PRIVATE Threads::Threads)
   target_precompile_headers(${target} REUSE_FROM ${SNODO_PCH})
+  set_property(GLOBAL APPEND PROPERTY SNODO_TARGETS ${target})
   set(stamps "")
   foreach(source IN LISTS ARGN)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/${source}.o)
@@ -62,6 +63,8 @@ function(snodo_library name folder)
   snodo_sources_in(${folder} sources)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  set_target_properties(${name} PROPERTIES SNODO_FOLDER ${folder})
   snodo_configure(${name} ${sources})
 endfunction()
 
@@ -71,6 +74,7 @@ function(snodo_program name)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE ${ARGN})
   set_target_properties(${name} PROPERTIES
+    SNODO_FOLDER ${CMAKE_CURRENT_SOURCE_DIR}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
     BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH $ORIGIN/../lib/snodo/lib)
@@ -90,4 +94,45 @@ function(snodo_embed target name pattern)
     DEPENDS ${files} ${script}
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
+endfunction()
+
+# Makes the build fail if a file includes a header of a folder that its target does not link.
+function(snodo_check_layers)
+  get_property(targets GLOBAL PROPERTY SNODO_TARGETS)
+  set(table "")
+  set(files "")
+  foreach(target IN LISTS targets)
+    get_target_property(folder ${target} SNODO_FOLDER)
+    if(NOT folder OR folder MATCHES ^${PROJECT_SOURCE_DIR}/tests/)
+      continue()
+    endif()
+    file(GLOB own CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+    list(APPEND files ${own})
+    set(pending ${target})
+    set(seen "")
+    while(pending)
+      list(POP_FRONT pending next)
+      if(NOT next IN_LIST targets OR next IN_LIST seen)
+        continue()
+      endif()
+      list(APPEND seen ${next})
+      get_target_property(linked ${next} LINK_LIBRARIES)
+      list(APPEND pending ${linked})
+      get_target_property(used ${next} SNODO_FOLDER)
+      cmake_path(RELATIVE_PATH used BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(APPEND table "${used} ")
+    endwhile()
+    string(APPEND table "\n")
+  endforeach()
+  file(CONFIGURE OUTPUT layers.txt CONTENT "${table}")
+  set(script ${PROJECT_SOURCE_DIR}/scripts/check_layers.sh)
+  add_custom_command(
+    OUTPUT layers.checked
+    COMMAND ${script} ${PROJECT_SOURCE_DIR} layers.txt
+    COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+    DEPENDS ${files} ${script} ${PROJECT_BINARY_DIR}/layers.txt
+    COMMENT "Checking which folders use which"
+    VERBATIM)
+  add_custom_target(layers ALL DEPENDS layers.checked)
+  add_dependencies(programs layers)
 endfunction()

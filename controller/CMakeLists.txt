@@ -1,6 +1,6 @@
 snodo_library(snodo_engine engine snodo_task snodo_evidence snodo_models)
 snodo_library(snodo_history history snodo_engine)
-snodo_library(snodo_auth auth snodo_engine snodo_config snodo_net snodo_tls)
+snodo_library(snodo_auth auth snodo_engine snodo_client snodo_config snodo_net snodo_tls)
 snodo_library(snodo_store store snodo_auth libpqxx::pqxx)
 snodo_embed(snodo_store Migrations store/migrations/*.sql)
 snodo_library(snodo_code code snodo_store snodo_git)

@@ -22,6 +22,13 @@ endfunction()
 snodo_test_program(snodo-unit-tests "cli;common;controller;worker" snodo_commands snodo_rpc snodo_worker GTest::gtest_main)
 snodo_test_program(snodo-e2e-tests e2e GTest::gtest_main)
 snodo_test_program(snodo-bench bench)
+# AccessTest reads every service's descriptor, whether or not a test calls it.
+target_sources(snodo-e2e-tests PRIVATE $<TARGET_OBJECTS:snodo_grpc>)
+
+snodo_test_program(snodo-fuzz fuzz snodo_commands snodo_rpc snodo_worker)
+file(GLOB fuzzer ${SNODO_TOOLCHAIN}/lib/clang/*/lib/linux/libclang_rt.fuzzer_no_main-x86_64.a)
+target_link_libraries(snodo-fuzz PRIVATE ${fuzzer})
+add_test(NAME FuzzTargetsTakeTheirSeeds COMMAND snodo-fuzz)
 
 include(GoogleTest)
 foreach(program snodo-unit-tests snodo-e2e-tests)

@@ -1,15 +1,15 @@
 #include "cli/commands/commands.h"
+#include "cli/flow/council_views.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
 #include "cli/flow/views.h"
+#include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/protocol/words.h"
+#include "common/task/deliberation.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
-#include "cli/flow/council_views.h"
-#include "cli/shell/input.h"
-#include "common/task/deliberation.h"
 
 namespace snodo {
 namespace {
@@ -20,7 +20,7 @@ Json PendingJson(const v1::Task& task) {
   return {{"task_id", task.id()},
           {"spec", task.spec()},
           {"decisions", JsonArray(task.pending_decisions(), QuestionJson)},
- {"advice", AdviceJson(task)}};
+          {"advice", AdviceJson(task)}};
 }
 
 std::string Describe(const v1::PendingDecision& question) {
@@ -107,16 +107,19 @@ absl::Status Present(const ConnectedProject& open, const v1::Task& task, const A
   absl::StrAppend(&text, "\nTo decide");
   for (const v1::PendingDecision& question : task.pending_decisions())
     absl::StrAppend(&text, "\n  ", Hang(Describe(question), 4));
-  if (const std::string advice = DescribeAdvice(task); !advice.empty()) absl::StrAppend(&text, "\n\n", advice);
+  if (const std::string advice = DescribeAdvice(task); !advice.empty())
+    absl::StrAppend(&text, "\n\n", advice);
   (args.json() ? PrintError : Print)(text, v1::SEVERITY_UNSPECIFIED);
   return absl::OkStatus();
 }
 
 // Returns the task with the advice attached.
-absl::StatusOr<v1::Task> AskCouncil(const ConnectedProject& open, const v1::Task& task, const Args& args) {
+absl::StatusOr<v1::Task> AskCouncil(const ConnectedProject& open, const v1::Task& task,
+                                    const Args& args) {
   v1::StartDeliberationRequest request;
   request.set_advised_task_id(task.id());
-  for (const std::string& name : SplitList(args.Text("--with"))) request.add_participants(ToUtf8(name));
+  for (const std::string& name : SplitList(args.Text("--with")))
+    request.add_participants(ToUtf8(name));
   ABSL_ASSIGN_OR_RETURN(const v1::Deliberation started, StartDeliberation(open, request));
   PrintError(DescribeSeats(started));
   ABSL_ASSIGN_OR_RETURN(const v1::Deliberation ended, ShowLive(open, started, /*aside=*/true));
@@ -128,9 +131,12 @@ absl::StatusOr<v1::Task> AskCouncil(const ConnectedProject& open, const v1::Task
 }
 
 Outcome Authorize(const Args& args) {
-  if (args.Has("--ask-council") && (!args.Has("TASK") || args.Has("--yes") || args.Has("--reject-all")))
-    return UsageError("--ask-council advises you on one task: name it, and leave out --yes and --reject-all");
-  if (args.Has("--with") && !args.Has("--ask-council")) return UsageError("--with needs --ask-council");
+  if (args.Has("--ask-council") &&
+      (!args.Has("TASK") || args.Has("--yes") || args.Has("--reject-all")))
+    return UsageError(
+        "--ask-council advises you on one task: name it, and leave out --yes and --reject-all");
+  if (args.Has("--with") && !args.Has("--ask-council"))
+    return UsageError("--with needs --ask-council");
   if (args.Has("--yes") && (args.Has("--reject-all") || !args.Has("TASK")))
     return UsageError("--yes approves one task: name it, and leave out --reject-all");
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());

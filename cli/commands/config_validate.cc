@@ -6,8 +6,8 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/config/coders.h"
-#include "common/config/providers.h"
 #include "common/config/participants.h"
+#include "common/config/providers.h"
 
 namespace snodo {
 namespace {
@@ -65,7 +65,8 @@ void CheckMeaning(const Config& config, Report& report) {
   for (const std::string& name : config.BlockNames("coders"))
     report.Check("coders." + name, CheckExternalCoder(config, name));
   for (const std::string& name : config.BlockNames("council"))
-    report.Check("council." + name, ChooseParticipant(config, name, /*on_server=*/false, credentials).status());
+    report.Check("council." + name,
+                 ChooseParticipant(config, name, /*on_server=*/false, credentials).status());
   for (const std::string& model : config.BlockNames("model_info")) {
     const std::string key = "model_info." + model;
     const absl::StatusOr<v1::ModelEndpoint> endpoint = ResolveModel(config, model, credentials);

@@ -18,11 +18,14 @@ Outcome ShowResult(const v1::Deliberation& deliberation, const Args& args) {
   return args.Show(fields, "\n" + DescribeResult(deliberation), IsDecided(deliberation) ? 0 : 1);
 }
 
-Outcome Implement(const GovernedProject& open, const v1::Deliberation& deliberation, const Args& args) {
+Outcome Implement(const GovernedProject& open, const v1::Deliberation& deliberation,
+                  const Args& args) {
   const absl::StatusOr<v1::Task> task = ImplementDecision(open, deliberation);
   if (task.ok()) return FollowTask(open, *task, args);
   return IsDecided(deliberation)
-             ? Annotate(task.status(), absl::StrCat("the decision stands (`snodo council implement ", deliberation.id(), "` takes it up)"))
+             ? Annotate(task.status(),
+                        absl::StrCat("the decision stands (`snodo council implement ",
+                                     deliberation.id(), "` takes it up)"))
              : task.status();
 }
 
@@ -31,7 +34,8 @@ Outcome Follow(const GovernedProject& open, const v1::Deliberation& started, con
   print(DescribeSeats(started), v1::SEVERITY_UNSPECIFIED);
   const absl::StatusOr<v1::Deliberation> ended = ShowLive(open, started, args.json());
   if (absl::IsCancelled(ended.status())) {
-    if (args.Has("--implement")) PrintError("Implement it: snodo council implement " + started.id());
+    if (args.Has("--implement"))
+      PrintError("Implement it: snodo council implement " + started.id());
     return args.Show({{"id", started.id()}, {"error", "interrupted"}}, "", kInterruptedCode);
   }
   ABSL_RETURN_IF_ERROR(ended.status());
@@ -44,7 +48,8 @@ Outcome Run(const Args& args) {
   v1::StartDeliberationRequest request;
   ABSL_ASSIGN_OR_RETURN(*request.mutable_problem(), ReadSpec(args.Text("PROBLEM")));
   request.set_initiator(ToUtf8(args.Text("--initiator")));
-  for (const std::string& name : SplitList(args.Text("--with"))) request.add_participants(ToUtf8(name));
+  for (const std::string& name : SplitList(args.Text("--with")))
+    request.add_participants(ToUtf8(name));
   request.set_to_implement(args.Has("--implement"));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const v1::Deliberation started, StartDeliberation(open, request));
@@ -60,13 +65,15 @@ Outcome Resume(const Args& args) {
 
 Outcome ImplementLater(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
-  ABSL_ASSIGN_OR_RETURN(const v1::Deliberation deliberation, GetDeliberation(open, args.Text("ID")));
+  ABSL_ASSIGN_OR_RETURN(const v1::Deliberation deliberation,
+                        GetDeliberation(open, args.Text("ID")));
   return Implement(open, deliberation, args);
 }
 
 Outcome Cancel(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
-  ABSL_ASSIGN_OR_RETURN(const v1::Deliberation cancelled, CancelDeliberation(open, args.Text("ID")));
+  ABSL_ASSIGN_OR_RETURN(const v1::Deliberation cancelled,
+                        CancelDeliberation(open, args.Text("ID")));
   return args.Show(DeliberationSummaryJson(cancelled), "Cancelled " + cancelled.id() + ".");
 }
 
@@ -75,17 +82,21 @@ Outcome List(const Args& args) {
   v1::ListDeliberationsRequest request;
   request.set_project_id(open.project.id);
   Json listed = Json::array();
-  std::vector<std::vector<std::string>> rows = {{"ID", "STARTED", "STATUS", "PARTICIPANTS", "PROBLEM"}};
-  ABSL_RETURN_IF_ERROR(open.client.ForEachPage(&CouncilStub::ListDeliberations, request, [&](const v1::ListDeliberationsResponse& page) {
-    for (const v1::Deliberation& deliberation : page.deliberations()) {
-      if (IsFull(args, listed.size())) return false;
-      listed.push_back(DeliberationSummaryJson(deliberation));
-      rows.push_back({deliberation.id(), LocalTime(FromProto(deliberation.create_time())), Word(deliberation.status()),
-                      ListPaths(NamesOf(deliberation)), FirstLine(deliberation.problem(), 60)});
-    }
-    return !IsFull(args, listed.size());
-  }));
-  return args.Show({{"deliberations", listed}}, Table(rows, "No deliberations yet; start one with `snodo council run`."));
+  std::vector<std::vector<std::string>> rows = {
+      {"ID", "STARTED", "STATUS", "PARTICIPANTS", "PROBLEM"}};
+  ABSL_RETURN_IF_ERROR(open.client.ForEachPage(
+      &CouncilStub::ListDeliberations, request, [&](const v1::ListDeliberationsResponse& page) {
+        for (const v1::Deliberation& deliberation : page.deliberations()) {
+          if (IsFull(args, listed.size())) return false;
+          listed.push_back(DeliberationSummaryJson(deliberation));
+          rows.push_back({deliberation.id(), LocalTime(FromProto(deliberation.create_time())),
+                          Word(deliberation.status()), ListPaths(NamesOf(deliberation)),
+                          FirstLine(deliberation.problem(), 60)});
+        }
+        return !IsFull(args, listed.size());
+      }));
+  return args.Show({{"deliberations", listed}},
+                   Table(rows, "No deliberations yet; start one with `snodo council run`."));
 }
 
 absl::Status AddExchanges(const ConnectedProject& open, v1::Deliberation& deliberation) {
@@ -93,29 +104,37 @@ absl::Status AddExchanges(const ConnectedProject& open, v1::Deliberation& delibe
   request.set_project_id(open.project.id);
   request.set_deliberation_id(deliberation.id());
   return open.client.Retry([&] {
-    return open.client.Read(&CouncilStub::ReadTranscript, v1::ReadTranscriptRequest(request), [&](const v1::ReadTranscriptResponse& response) {
-      if (request.skip() < deliberation.statements_size()) *deliberation.mutable_statements(request.skip()) = response.statement();
-      request.set_skip(request.skip() + 1);
-      return absl::OkStatus();
-    });
+    return open.client.Read(&CouncilStub::ReadTranscript, v1::ReadTranscriptRequest(request),
+                            [&](const v1::ReadTranscriptResponse& response) {
+                              if (request.skip() < deliberation.statements_size())
+                                *deliberation.mutable_statements(request.skip()) =
+                                    response.statement();
+                              request.set_skip(request.skip() + 1);
+                              return absl::OkStatus();
+                            });
   });
 }
 
 Outcome Show(const Args& args) {
-  if (args.Has("--watch") && args.Has("--prompts")) return UsageError("--prompts cannot be combined with --watch");
+  if (args.Has("--watch") && args.Has("--prompts"))
+    return UsageError("--prompts cannot be combined with --watch");
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(v1::Deliberation deliberation, GetDeliberation(open, args.Text("ID")));
   if (args.Has("--prompts")) ABSL_RETURN_IF_ERROR(AddExchanges(open, deliberation));
-  std::string text = absl::StrCat(DescribeSeats(deliberation), "\n\nProblem\n  ", Hang(deliberation.problem(), 2));
+  std::string text =
+      absl::StrCat(DescribeSeats(deliberation), "\n\nProblem\n  ", Hang(deliberation.problem(), 2));
   for (const v1::Statement& statement : deliberation.statements()) {
     absl::StrAppend(&text, "\n\n", DescribeStatement(statement));
     for (const v1::Exchange& exchange : statement.exchanges())
-      absl::StrAppend(&text, "\n\n  Prompt\n    ", Hang(exchange.prompt(), 4), "\n  Reply\n    ", Hang(exchange.reply(), 4));
+      absl::StrAppend(&text, "\n\n  Prompt\n    ", Hang(exchange.prompt(), 4), "\n  Reply\n    ",
+                      Hang(exchange.reply(), 4));
   }
-  if (!args.Has("--watch")) return args.Show(DeliberationJson(deliberation), text + "\n\n" + DescribeResult(deliberation));
+  if (!args.Has("--watch"))
+    return args.Show(DeliberationJson(deliberation), text + "\n\n" + DescribeResult(deliberation));
   if (!args.json()) Print(text);
   const absl::StatusOr<v1::Deliberation> ended = ShowLive(open, deliberation, args.json());
-  if (absl::IsCancelled(ended.status())) return args.Show({{"id", deliberation.id()}, {"error", "interrupted"}}, "", kInterruptedCode);
+  if (absl::IsCancelled(ended.status()))
+    return args.Show({{"id", deliberation.id()}, {"error", "interrupted"}}, "", kInterruptedCode);
   ABSL_RETURN_IF_ERROR(ended.status());
   return ShowResult(*ended, args);
 }
@@ -124,24 +143,35 @@ Outcome Show(const Args& args) {
 
 Command CouncilCommand() {
   const Option id{"ID", kRequired, "A deliberation"};
-  const Option implement{"--implement", kFlag, "Then make the decision a task: one participant codes, the others review, and you approve"};
-  return {.name = "council",
-          .help = "Have several agents decide a question as equals",
-          .subcommands = {
-              {"run", "Put a problem to the council. Exits 1 if it reaches no decision",
-               {{"PROBLEM", kRequired, "What to decide, or - to read that from standard input"},
-                {"--with", kText, "The participants, with commas between; by default all that are configured"},
-                {"--initiator", kText, "The participant who raises it. That gives it no role"},
-                implement},
-               Run},
-              {"list", "List deliberations, newest first", {LimitOption()}, List},
-              {"show", "Print what was said and decided",
-               {id, {"--watch,-w", kFlag, "Follow it to the end"}, {"--prompts", kFlag, "With every prompt and raw reply"}},
-               Show},
-              {"resume", "Go on with one that failed or was cancelled, asking only those who have not answered", {id, implement}, Resume},
-              {"cancel", "Stop one that is running", {id}, Cancel},
-              {"implement", "Make a decision a task, as `run --implement` does", {id}, ImplementLater},
-              CouncilServeCommand()}};
+  const Option implement{
+      "--implement", kFlag,
+      "Then make the decision a task: one participant codes, the others review, and you approve"};
+  return {
+      .name = "council",
+      .help = "Have several agents decide a question as equals",
+      .subcommands = {
+          {"run",
+           "Put a problem to the council. Exits 1 if it reaches no decision",
+           {{"PROBLEM", kRequired, "What to decide, or - to read that from standard input"},
+            {"--with", kText,
+             "The participants, with commas between; by default all that are configured"},
+            {"--initiator", kText, "The participant who raises it. That gives it no role"},
+            implement},
+           Run},
+          {"list", "List deliberations, newest first", {LimitOption()}, List},
+          {"show",
+           "Print what was said and decided",
+           {id,
+            {"--watch,-w", kFlag, "Follow it to the end"},
+            {"--prompts", kFlag, "With every prompt and raw reply"}},
+           Show},
+          {"resume",
+           "Go on with one that failed or was cancelled, asking only those who have not answered",
+           {id, implement},
+           Resume},
+          {"cancel", "Stop one that is running", {id}, Cancel},
+          {"implement", "Make a decision a task, as `run --implement` does", {id}, ImplementLater},
+          CouncilServeCommand()}};
 }
 
 }  // namespace snodo

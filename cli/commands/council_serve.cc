@@ -17,7 +17,8 @@ constexpr size_t kMinTokenBytes = 16;
 absl::StatusOr<v1::StartDeliberationRequest> ReadRequest(const std::string& body) {
   const Json asked = ParseJson(body).value_or(Json());
   const auto refuse = [] {
-    return InvalidArgument(R"(send {"problem": TEXT}, and if you like "initiator": NAME and "with": [NAME, ...])");
+    return InvalidArgument(
+        R"(send {"problem": TEXT}, and if you like "initiator": NAME and "with": [NAME, ...])");
   };
   if (!Member(asked, "problem").is_string()) return refuse();
   v1::StartDeliberationRequest request;
@@ -45,7 +46,8 @@ absl::StatusOr<v1::Deliberation> Deliberate(const std::string& body) {
 }
 
 int HttpStatusOf(const absl::Status& error) {
-  if (absl::IsInvalidArgument(error) || absl::IsNotFound(error) || absl::IsOutOfRange(error)) return 400;
+  if (absl::IsInvalidArgument(error) || absl::IsNotFound(error) || absl::IsOutOfRange(error))
+    return 400;
   return absl::IsPermissionDenied(error) ? 403 : 503;
 }
 
@@ -56,7 +58,8 @@ Outgoing Answer(const Incoming& incoming) {
   if (incoming.path != "/run" || incoming.method != "POST")
     return reply(404, {{"error", "the only request is POST /run"}});
   const absl::StatusOr<v1::Deliberation> ended = Deliberate(incoming.body);
-  if (!ended.ok()) return reply(HttpStatusOf(ended.status()), {{"error", ended.status().message()}});
+  if (!ended.ok())
+    return reply(HttpStatusOf(ended.status()), {{"error", ended.status().message()}});
   Json result = DeliberationJson(*ended);
   if (!IsDecided(*ended)) result["error"] = ended->error();
   return reply(IsDecided(*ended) ? 200 : 502, result);
@@ -66,18 +69,21 @@ Outcome Serve(const Args& args) {
   ABSL_RETURN_IF_ERROR(GovernedProject::Open().status());
   const std::string given = CleanText(GetEnv("SNODO_COUNCIL_TOKEN"));
   if (!given.empty() && given.size() < kMinTokenBytes)
-    return InvalidArgument("SNODO_COUNCIL_TOKEN is too short; give it at least ", kMinTokenBytes, " characters, or unset it");
+    return InvalidArgument("SNODO_COUNCIL_TOKEN is too short; give it at least ", kMinTokenBytes,
+                           " characters, or unset it");
   const std::string token = given.empty() ? RandomHex(48) : given;
   const Cancellation& stop = OnTermination();
   OutliveReaders();
-  ABSL_ASSIGN_OR_RETURN(const Listener listener,
-                        Listener::Start({.address = absl::StrCat("127.0.0.1:", args.Number("--port", kDefaultPort)),
-                                         .body_bytes = limits::kMiB},
-                                        GuardLoopback(token, Answer)));
+  ABSL_ASSIGN_OR_RETURN(
+      const Listener listener,
+      Listener::Start({.address = absl::StrCat("127.0.0.1:", args.Number("--port", kDefaultPort)),
+                       .body_bytes = limits::kMiB},
+                      GuardLoopback(token, Answer)));
   const std::string url = absl::StrCat("http://127.0.0.1:", listener.port(), "/run");
   const std::string shown = given.empty() ? token : "";
   args.Show({{"url", url}, {"token", TextOrNull(shown)}},
-            absl::StrCat("POST ", url, "\nAuthorization: Bearer ", shown.empty() ? "$SNODO_COUNCIL_TOKEN" : shown));
+            absl::StrCat("POST ", url, "\nAuthorization: Bearer ",
+                         shown.empty() ? "$SNODO_COUNCIL_TOKEN" : shown));
   stop.Sleep(absl::InfiniteDuration());
   return 0;
 }
@@ -85,10 +91,11 @@ Outcome Serve(const Args& args) {
 }  // namespace
 
 Command CouncilServeCommand() {
-  return {"serve",
-          "Take problems as POST /run on loopback, until stopped. SNODO_COUNCIL_TOKEN sets its token",
-          {{"--port", kNumber, "8090 by default; 0 takes a free one"}},
-          Serve};
+  return {
+      "serve",
+      "Take problems as POST /run on loopback, until stopped. SNODO_COUNCIL_TOKEN sets its token",
+      {{"--port", kNumber, "8090 by default; 0 takes a free one"}},
+      Serve};
 }
 
 }  // namespace snodo

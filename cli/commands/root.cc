@@ -70,7 +70,7 @@ const Command& RootCommand() {
           ConfigCommand(),
           ModelsCommand(),
           ReconCommand(),
- CouncilCommand(),
+          CouncilCommand(),
           CacheCommand(),
           DoctorCommand(),
           SandboxCommand(),

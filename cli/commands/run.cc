@@ -1,6 +1,5 @@
 #include <absl/strings/ascii.h>
 
-
 #include "cli/checkout/repository.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
@@ -40,8 +39,6 @@ absl::Status CheckFlags(const Args& args) {
   }
   return absl::OkStatus();
 }
-
-
 
 absl::StatusOr<v1::Session> FindSession(const GovernedProject& open, const Args& args) {
   v1::ListSessionsRequest request;

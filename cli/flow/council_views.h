@@ -20,7 +20,8 @@ std::string DescribeResult(const v1::Deliberation& deliberation);
 
 // Prints each statement as it comes, to standard error if `aside`, and who is still at work.
 // CANCELLED on Ctrl-C.
-absl::StatusOr<v1::Deliberation> ShowLive(const ConnectedProject& open, const v1::Deliberation& started, bool aside);
+absl::StatusOr<v1::Deliberation> ShowLive(const ConnectedProject& open,
+                                          const v1::Deliberation& started, bool aside);
 
 // Empty, and null, unless the task has advice on its present questions.
 std::string DescribeAdvice(const v1::Task& task);

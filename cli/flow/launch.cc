@@ -18,7 +18,8 @@ constexpr int kMaxCheckoutFolders = 100;
 
 }  // namespace
 
-absl::StatusOr<v1::SandboxSettings> ChooseSandbox(const Config& config, const Path& checkout, bool in_container) {
+absl::StatusOr<v1::SandboxSettings> ChooseSandbox(const Config& config, const Path& checkout,
+                                                  bool in_container) {
   const Path home = SnodoHome();
   std::vector<Path> hidden = SignInPaths(config);
   hidden.insert(hidden.end(), {home, StackLayout(home).sockets});
@@ -31,7 +32,8 @@ absl::StatusOr<v1::SandboxSettings> ChooseSandbox(const Config& config, const Pa
   // Toolchains inside these two may be shown, but a mount from above must not show the rest.
   sandbox.add_private_paths(checkout.native());
   for (const std::string& name : ListFolder(checkout).value_or(std::vector<std::string>())) {
-    if (sandbox.checkout_folders_size() < kMaxCheckoutFolders && !name.starts_with('.') && IsFolder(checkout / name))
+    if (sandbox.checkout_folders_size() < kMaxCheckoutFolders && !name.starts_with('.') &&
+        IsFolder(checkout / name))
       sandbox.add_checkout_folders((checkout / name).native());
   }
   std::error_code unset;
@@ -44,7 +46,8 @@ absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::Run
                             v1::Credentials& credentials) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   ABSL_ASSIGN_OR_RETURN(settings, ChooseRunSettings(config, run, credentials));
-  ABSL_ASSIGN_OR_RETURN(*settings.mutable_sandbox(), ChooseSandbox(config, checkout, run.in_container));
+  ABSL_ASSIGN_OR_RETURN(*settings.mutable_sandbox(),
+                        ChooseSandbox(config, checkout, run.in_container));
   return absl::OkStatus();
 }
 
@@ -96,7 +99,8 @@ RunRequest Continuing(const v1::Task& task, const v1::Rules& rules) {
   return {.rules = rules,
           .options = task.settings().options(),
           .model_overrides = {task.model_overrides().begin(), task.model_overrides().end()},
-          .in_container = !task.settings().sandbox().image().empty(), .council = task.council()};
+          .in_container = !task.settings().sandbox().image().empty(),
+          .council = task.council()};
 }
 
 absl::StatusOr<v1::Remote> ReachRemote(const ConnectedProject& open, const std::string& name,

@@ -8,7 +8,8 @@
 
 namespace snodo {
 
-absl::StatusOr<v1::SandboxSettings> ChooseSandbox(const Config& config, const Path& checkout, bool in_container);
+absl::StatusOr<v1::SandboxSettings> ChooseSandbox(const Config& config, const Path& checkout,
+                                                  bool in_container);
 
 // Fails if a key that the run needs is missing.
 absl::Status ChooseSettings(const RunRequest& run, const Path& checkout, v1::RunSettings& settings,

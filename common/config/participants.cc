@@ -21,8 +21,8 @@ absl::StatusOr<std::string> FindName(const Config& config, std::string_view type
   const auto found = std::ranges::find_if(
       names, [&](const std::string& name) { return absl::EqualsIgnoreCase(name, typed); });
   if (found == names.end())
-    return NotFound("there is no participant `", FirstLine(typed, 60), "`; `council` in the configuration has ",
-                    ListPaths(names, names.size()));
+    return NotFound("there is no participant `", FirstLine(typed, 60),
+                    "`; `council` in the configuration has ", ListPaths(names, names.size()));
   if (!RE2::FullMatch(*found, R"([A-Za-z][\w-]{0,31})"))
     return InvalidArgument("rename the participant `", FirstLine(*found, 60),
                            "`; a name is a letter, and up to 31 more letters, digits, `-` or `_`");
@@ -36,7 +36,8 @@ absl::Status SeatEndpoint(const Config& config, v1::Participant& participant,
   if (!RE2::FullMatch(participant.url(), R"((?i)https?://\S+)"))
     return InvalidArgument("`", Key(name, "url"), "` is no http or https address; set it again");
   if (config.Has(Key(name, "model")) || config.Has(Key(name, "coder")))
-    return InvalidArgument("the participant `", name, "` has a `url`; remove its `model` and `coder`");
+    return InvalidArgument("the participant `", name,
+                           "` has a `url`; remove its `model` and `coder`");
   if (const std::string key = config.Text(Key(name, "api_key")); !key.empty()) {
     participant.set_key_name(Key(name, "api_key"));
     (*credentials.mutable_api_keys())[participant.key_name()] = key;
@@ -51,10 +52,12 @@ std::vector<std::string> ParticipantNames(const Config& config) {
   return names.empty() ? std::vector<std::string>{"alpha", "beta"} : names;
 }
 
-absl::StatusOr<ParticipantsTools> ToolsOfParticipant(const Config& config, const std::string& name) {
+absl::StatusOr<ParticipantsTools> ToolsOfParticipant(const Config& config,
+                                                     const std::string& name) {
   ABSL_RETURN_IF_ERROR(FindName(config, name).status());
   if (config.Has(Key(name, "url")))
-    return FailedPrecondition("the participant `", name, "` is an HTTP endpoint, which cannot write code");
+    return FailedPrecondition("the participant `", name,
+                              "` is an HTTP endpoint, which cannot write code");
   ParticipantsTools tools{absl::AsciiStrToLower(config.Text(Key(name, "coder"))),
                           config.Text(Key(name, "model"))};
   if (const std::optional<PrefixedModel> split = SplitCoderModel(config, tools.model);
@@ -75,7 +78,8 @@ absl::StatusOr<v1::Participant> ChooseParticipant(const Config& config, std::str
   name = participant.name();
   participant.set_perspective(ToUtf8(config.Text(Key(name, "perspective"))));
   const int timeout = config.Int(Key(name, "timeout_seconds"));
-  participant.set_timeout_seconds(timeout > 0 ? timeout : config.Int("llm.council.timeout_seconds"));
+  participant.set_timeout_seconds(timeout > 0 ? timeout
+                                              : config.Int("llm.council.timeout_seconds"));
   if (config.Has(Key(name, "url"))) {
     ABSL_RETURN_IF_ERROR(SeatEndpoint(config, participant, credentials));
     return participant;
@@ -83,7 +87,8 @@ absl::StatusOr<v1::Participant> ChooseParticipant(const Config& config, std::str
   const auto resolve = [&](const std::string& model) {
     return ResolveForRole(config, model, "council", credentials);
   };
-  ABSL_ASSIGN_OR_RETURN(const ParticipantsTools tools, ToolsOfParticipant(config, participant.name()));
+  ABSL_ASSIGN_OR_RETURN(const ParticipantsTools tools,
+                        ToolsOfParticipant(config, participant.name()));
   if (tools.coder.empty()) {
     ABSL_ASSIGN_OR_RETURN(*participant.mutable_model(), resolve(tools.model));
     participant.mutable_model()->set_max_tool_turns(config.Int("llm.council.max_tool_turns"));
@@ -91,7 +96,8 @@ absl::StatusOr<v1::Participant> ChooseParticipant(const Config& config, std::str
   }
   v1::RunSettings run;
   ABSL_RETURN_IF_ERROR(ChooseExternalCoder(
-      config, {tools.coder, tools.model, DefaultModel(config), on_server, resolve}, run, credentials));
+      config, {tools.coder, tools.model, DefaultModel(config), on_server, resolve}, run,
+      credentials));
   *participant.mutable_coder() = run.external_coder();
   *participant.mutable_model() = run.coder_model();
   return participant;
@@ -103,7 +109,8 @@ absl::StatusOr<google::protobuf::RepeatedPtrField<v1::Participant>> ChoosePartic
   if (names.empty()) names = ParticipantNames(config);
   google::protobuf::RepeatedPtrField<v1::Participant> participants;
   for (const std::string& name : names) {
-    ABSL_ASSIGN_OR_RETURN(*participants.Add(), ChooseParticipant(config, name, on_server, credentials));
+    ABSL_ASSIGN_OR_RETURN(*participants.Add(),
+                          ChooseParticipant(config, name, on_server, credentials));
   }
   return participants;
 }

@@ -12,8 +12,8 @@ namespace snodo {
 // Those that are configured, or if none is, two on the default model.
 std::vector<std::string> ParticipantNames(const Config& config);
 
-// `name` may be in any letter case. Adds the keys that it needs to `credentials`, and fails if one is
-// missing. `on_server` is as in RunRequest.
+// `name` may be in any letter case. Adds the keys that it needs to `credentials`, and fails if one
+// is missing. `on_server` is as in RunRequest.
 absl::StatusOr<v1::Participant> ChooseParticipant(const Config& config, std::string_view name,
                                                   bool on_server, v1::Credentials& credentials);
 

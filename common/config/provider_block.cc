@@ -126,8 +126,7 @@ absl::StatusOr<std::string> ProviderBlock::FindKey() const {
   }
   if (!NeedsKey()) return "";
   return FailedPrecondition("no API key for `", name_, "`: run `snodo config add ",
-                            ShellQuote(name_), " KEY` or set ", variables[0],
-                            ". `snodo run --mock` needs no key");
+                            ShellQuote(name_), " KEY` or set ", variables[0]);
 }
 
 absl::Status ProviderBlock::AddAccess(v1::Credentials& credentials) const {

@@ -6,10 +6,10 @@
 
 #include "common/base/text.h"
 #include "common/config/coders.h"
-#include "common/config/providers.h"
-#include "common/protocol/rules.h"
 #include "common/config/participants.h"
+#include "common/config/providers.h"
 #include "common/protocol/council.h"
+#include "common/protocol/rules.h"
 
 namespace snodo {
 namespace {
@@ -75,7 +75,9 @@ class Chooser {
     std::string any_model =
         settings.has_coder_model() ? settings.coder_model().endpoints(0).name() : "";
     for (const v1::Validator& validator : request_.rules.validators()) {
-      if (!IsJudge(validator) || LacksCriteria(validator) || validator.id().starts_with(kCouncilPrefix)) continue;
+      if (!IsJudge(validator) || LacksCriteria(validator) ||
+          validator.id().starts_with(kCouncilPrefix))
+        continue;
       const std::string model =
           FirstSet({Override("validator:" + validator.id()), validator.model(), judge});
       ABSL_ASSIGN_OR_RETURN((*settings.mutable_judge_models())[validator.id()],
@@ -182,15 +184,18 @@ absl::StatusOr<v1::RunSettings> ChooseForCouncil(const Config& config, RunReques
                                                  v1::Credentials& credentials) {
   const v1::CouncilLink& council = request.council;
   if (!request.options.coder().empty())
-    return InvalidArgument("the participant `", council.implementer(), "` writes this change; leave out --coder");
-  ABSL_ASSIGN_OR_RETURN(const ParticipantsTools tools, ToolsOfParticipant(config, council.implementer()));
+    return InvalidArgument("the participant `", council.implementer(),
+                           "` writes this change; leave out --coder");
+  ABSL_ASSIGN_OR_RETURN(const ParticipantsTools tools,
+                        ToolsOfParticipant(config, council.implementer()));
   request.options.set_coder(tools.coder.empty() ? "litellm" : tools.coder);
   request.model_overrides.emplace("coder", tools.model);
   ABSL_ASSIGN_OR_RETURN(v1::RunSettings settings, Chooser(config, request, credentials).Choose());
   settings.mutable_options()->clear_coder();
   for (const CouncilReview& review : ReviewsOf(council)) {
-    ABSL_ASSIGN_OR_RETURN((*settings.mutable_reviewers())[review.validator.id()],
-                          ChooseParticipant(config, review.reviewer, request.on_server, credentials));
+    ABSL_ASSIGN_OR_RETURN(
+        (*settings.mutable_reviewers())[review.validator.id()],
+        ChooseParticipant(config, review.reviewer, request.on_server, credentials));
   }
   return settings;
 }
@@ -201,7 +206,10 @@ absl::StatusOr<v1::RunSettings> ChooseRunSettings(const Config& config, const Ru
                                                   v1::Credentials& credentials) {
   if (!request.council.implementer().empty() && !request.judges_only)
     return ChooseForCouncil(config, request, credentials);
-  return Chooser(config, request, credentials).Choose();
+  absl::StatusOr<v1::RunSettings> settings = Chooser(config, request, credentials).Choose();
+  if (request.judges_only || !absl::StrContains(settings.status().message(), "no API key"))
+    return settings;
+  return FailedPrecondition(settings.status().message(), ". With `--mock` a run needs no key");
 }
 
 }  // namespace snodo

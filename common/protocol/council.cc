@@ -21,9 +21,10 @@ std::vector<CouncilReview> ReviewsOf(const v1::CouncilLink& link) {
   std::vector<CouncilReview> reviews;
   for (const std::string& name : link.reviewers()) {
     reviews.push_back(
-        {name, Review("peer", name,
-                      {"The change does all that the council decided, and nothing that it did not",
-                       "The change is correct, fits the code around it, and is tested as that is"})});
+        {name,
+         Review("peer", name,
+                {"The change does all that the council decided, and nothing that it did not",
+                 "The change is correct, fits the code around it, and is tested as that is"})});
     reviews.push_back(
         {name,
          Review("adversary", name,

@@ -12,11 +12,11 @@
 #include "common/base/digest.h"
 #include "common/base/text.h"
 #include "common/protocol/check.h"
+#include "common/protocol/council.h"
 #include "common/protocol/quorum.h"
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/yaml/reader.h"
-#include "common/protocol/council.h"
 
 namespace snodo {
 namespace {
@@ -236,7 +236,9 @@ class Parser {
   void Read(MapReader& map, v1::Validator& validator) {
     validator.set_id(map.RequiredText("validator_id"));
     if (validator.id().starts_with(kCouncilPrefix))
-      map.findings().Error(map.Where("validator_id"), "ids that begin with `council:` are for a council's reviews; choose another");
+      map.findings().Error(
+          map.Where("validator_id"),
+          "ids that begin with `council:` are for a council's reviews; choose another");
     validator.set_type(absl::AsciiStrToLower(map.RequiredText("validator_type")));
     validator.set_phase(
         ReadEnum<v1::Phase>(map, "evaluation_phase").value_or(v1::PHASE_PRE_EXECUTE));

@@ -28,7 +28,8 @@ absl::Status CheckRejoinders(const v1::DeliberateWork& work, const v1::Statement
   open.insert(unanswered.begin(), unanswered.end());
   for (const v1::Rejoinder& rejoinder : statement.rejoinders()) {
     const std::string id = FirstLine(rejoinder.objection_id(), 60);
-    if (open.erase(id) == 0) return InvalidArgument("`", id, "` is no objection's id, or is answered twice");
+    if (open.erase(id) == 0)
+      return InvalidArgument("`", id, "` is no objection's id, or is answered twice");
     if (rejoinder.text().empty()) return InvalidArgument("the answer to `", id, "` is empty");
     unanswered.erase(id);
   }
@@ -42,7 +43,8 @@ absl::Status CheckObjections(const v1::DeliberateWork& work, const v1::Statement
   for (const v1::Objection& objection : statement.objections()) {
     if (objection.text().empty()) return InvalidArgument("a finding or reason is empty");
     if (work.stage() == v1::COUNCIL_STAGE_REVIEW && !Contains(work.peers(), objection.about()))
-      return InvalidArgument("a finding's `about` must be one of ", absl::StrJoin(work.peers(), ", "));
+      return InvalidArgument("a finding's `about` must be one of ",
+                             absl::StrJoin(work.peers(), ", "));
   }
   return absl::OkStatus();
 }
@@ -92,7 +94,8 @@ absl::Status CheckStatement(const v1::DeliberateWork& work, const v1::Statement&
       work.stage() == v1::COUNCIL_STAGE_REVIEW || work.stage() == v1::COUNCIL_STAGE_RATIFY;
   const bool decides =
       work.stage() == v1::COUNCIL_STAGE_SYNTHESIZE || work.stage() == v1::COUNCIL_STAGE_RECONCILE;
-  if ((!objects && !statement.objections().empty()) || (!decides && !statement.rejoinders().empty()))
+  if ((!objects && !statement.objections().empty()) ||
+      (!decides && !statement.rejoinders().empty()))
     return InvalidArgument("it holds what belongs to another stage");
   ABSL_RETURN_IF_ERROR(CheckObjections(work, statement));
   if (work.stage() == v1::COUNCIL_STAGE_RATIFY) {

@@ -1,7 +1,7 @@
 #include "controller/core/backend.h"
 
-#include "controller/core/traces.h"
 #include "common/task/deliberation.h"
+#include "controller/core/traces.h"
 
 namespace snodo {
 
@@ -21,7 +21,7 @@ Backend::Backend(std::unique_ptr<Database> opened, std::unique_ptr<Keys> loaded,
       errands(*database, *keys),
       plans(*database, *keys),
       recons(*database, *keys),
- councils(*database, *keys, tasks),
+      councils(*database, *keys, tasks),
       projects(*database),
       sessions(*database),
       principals(*database),

@@ -10,6 +10,7 @@
 #include "controller/core/metrics.h"
 #include "controller/core/protocols.h"
 #include "controller/store/chain_writer.h"
+#include "controller/store/council_store.h"
 #include "controller/store/errand_queue.h"
 #include "controller/store/notifier.h"
 #include "controller/store/plan_store.h"
@@ -17,7 +18,6 @@
 #include "controller/store/session_store.h"
 #include "controller/store/task_store.h"
 #include "controller/store/team_store.h"
-#include "controller/store/council_store.h"
 
 namespace snodo {
 

@@ -64,8 +64,11 @@ absl::Status TakeFromServer(Backend& backend, const Caller& caller, const std::s
   }
   ABSL_ASSIGN_OR_RETURN(const Config config, backend.team.ReadSettings());
   request.clear_credentials();
-  const RunRequest run{.rules = rules, .options = request.settings().options(), .model_overrides = purpose.model_overrides,
-                       .judges_only = purpose.judges_only, .council = purpose.council};
+  const RunRequest run{.rules = rules,
+                       .options = request.settings().options(),
+                       .model_overrides = purpose.model_overrides,
+                       .judges_only = purpose.judges_only,
+                       .council = purpose.council};
   ABSL_ASSIGN_OR_RETURN(*request.mutable_settings(),
                         TeamSettings(config, run, *request.mutable_credentials()));
   request.mutable_checkout()->set_subdirectory(current.project.subdirectory);

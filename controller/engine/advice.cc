@@ -9,21 +9,25 @@
 
 namespace snodo {
 
-absl::Status PutToCouncil(const v1::Task& task, std::string_view diff, v1::Deliberation& deliberation) {
+absl::Status PutToCouncil(const v1::Task& task, std::string_view diff,
+                          v1::Deliberation& deliberation) {
   if (task.pending_decisions().empty())
-    return FailedPrecondition(task.id(), " (", StatusWord(task), ") has no pending decision to advise on");
+    return FailedPrecondition(task.id(), " (", StatusWord(task),
+                              ") has no pending decision to advise on");
   deliberation.set_advised_task_id(task.id());
   deliberation.set_advised_etag(task.decision_etag());
   deliberation.set_problem(absl::StrCat(
       "Should a person let ", task.id(),
       " go on? Weigh each open question against the task and the code. Begin a proposal or a "
       "decision with `Proceed` or `Reject`, and then give the reasons."));
-  std::string background = absl::StrCat("The task:\n", JudgedSpec(task), "\n\nThe open questions:\n");
+  std::string background =
+      absl::StrCat("The task:\n", JudgedSpec(task), "\n\nThe open questions:\n");
   for (const v1::PendingDecision& question : task.pending_decisions())
     absl::StrAppend(&background, DumpJson(QuestionJson(question)), "\n");
   const std::string_view shown = Head(diff, limits::kSpecBytes);
   if (!diff.empty())
-    absl::StrAppend(&background, "\nThe change:\n", shown, shown == diff ? "" : "\n[the rest is left out]");
+    absl::StrAppend(&background, "\nThe change:\n", shown,
+                    shown == diff ? "" : "\n[the rest is left out]");
   deliberation.set_background(std::move(background));
   deliberation.set_commit(diff.empty() ? task.base().commit() : CurrentChange(task).commit());
   deliberation.set_subdirectory(task.checkout().subdirectory());
@@ -37,7 +41,8 @@ input::Advise AdviceOf(const v1::Deliberation& deliberation) {
   advice.set_status(Word(deliberation.status()));
   advice.set_decision(deliberation.decision());
   advice.set_confidence(deliberation.confidence());
-  for (const v1::Dissent& dissent : deliberation.dissent()) advice.add_dissent(DescribeDissent(dissent));
+  for (const v1::Dissent& dissent : deliberation.dissent())
+    advice.add_dissent(DescribeDissent(dissent));
   return {std::move(advice)};
 }
 
@@ -54,15 +59,18 @@ absl::Status Handle(Draft& draft, const input::Advise& input) {
 
 absl::Status DescribeChange(const v1::Deliberation& deliberation, input::Submit& submit) {
   if (!IsDecided(deliberation))
-    return FailedPrecondition(deliberation.id(), " (", Word(deliberation.status()), ") has no decision to implement");
+    return FailedPrecondition(deliberation.id(), " (", Word(deliberation.status()),
+                              ") has no decision to implement");
   if (!deliberation.advised_task_id().empty())
-    return FailedPrecondition(deliberation.id(), " is advice on a task; decide that with `snodo authorize ",
+    return FailedPrecondition(deliberation.id(),
+                              " is advice on a task; decide that with `snodo authorize ",
                               deliberation.advised_task_id(), "`");
   ABSL_ASSIGN_OR_RETURN(submit.council, CastForChange(deliberation));
   submit.spec = deliberation.decision();
   submit.background = "A council decided on this task. Its problem was:\n" + deliberation.problem();
   for (const v1::Dissent& dissent : deliberation.dissent())
-    absl::StrAppend(&submit.background, "\n\nAn objection remains, from ", Head(DescribeDissent(dissent), limits::kKiB));
+    absl::StrAppend(&submit.background, "\n\nAn objection remains, from ",
+                    Head(DescribeDissent(dissent), limits::kKiB));
   submit.background = std::string(Head(submit.background, limits::kSpecBytes * 5 / 8));
   return absl::OkStatus();
 }

@@ -10,7 +10,8 @@ namespace snodo {
 
 // Sets the problem, the background and the code of a deliberation on the task's pending decision.
 // `diff` is of the change that is in question, if there is one.
-absl::Status PutToCouncil(const v1::Task& task, std::string_view diff, v1::Deliberation& deliberation);
+absl::Status PutToCouncil(const v1::Task& task, std::string_view diff,
+                          v1::Deliberation& deliberation);
 
 // For one that is decided.
 input::Advise AdviceOf(const v1::Deliberation& deliberation);

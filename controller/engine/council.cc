@@ -26,11 +26,10 @@ v1::Seat SeatOf(const v1::Participant& participant) {
   seat.set_name(participant.name());
   seat.set_adapter(AdapterOf(participant));
   if (seat.adapter() == v1::ADAPTER_CODER) seat.set_runs_on(participant.coder().name());
-  if (seat.adapter() == v1::ADAPTER_MODEL) seat.set_runs_on(participant.model().endpoints(0).name());
+  if (seat.adapter() == v1::ADAPTER_MODEL)
+    seat.set_runs_on(participant.model().endpoints(0).name());
   return seat;
 }
-
-
 
 // A worker's statement as it may be kept: with ids for its objections, and with no secret.
 v1::Statement Admit(const v1::DeliberateWork& work, const v1::StepResult& result) {
@@ -86,7 +85,7 @@ class Chair {
     }
     own_.set_synthesizer(ChooseSynthesizer(own_.problem(), names));
     if (convene.to_implement) ABSL_RETURN_IF_ERROR(CastForChange(own_).status());
-own_.set_stage(v1::COUNCIL_STAGE_PLAN);
+    own_.set_stage(v1::COUNCIL_STAGE_PLAN);
     *own_.mutable_create_time() = ToProto(now_);
     Emit("deliberation_started", {{"problem", Scrub(v1::Task(), own_.problem())},
                                   {"participants", names},
@@ -178,10 +177,12 @@ own_.set_stage(v1::COUNCIL_STAGE_PLAN);
       const v1::Seat& seat = *own_.add_seats() = SeatOf(participant);
       if (!seen.insert(absl::AsciiStrToLower(seat.name())).second)
         return InvalidArgument("the participant `", seat.name(), "` is named twice");
-      if (seat.name().empty() || seat.adapter() == v1::ADAPTER_UNSPECIFIED || participant.timeout_seconds() < 1)
+      if (seat.name().empty() || seat.adapter() == v1::ADAPTER_UNSPECIFIED ||
+          participant.timeout_seconds() < 1)
         return InvalidArgument("a participant needs a name, a time-out, and a model, coder or URL");
       if (seat.adapter() == v1::ADAPTER_CODER && own_.commit().empty())
-        return InvalidArgument("the participant `", seat.name(), "` is a coder, which needs a commit to work in");
+        return InvalidArgument("the participant `", seat.name(),
+                               "` is a coder, which needs a commit to work in");
     }
     return absl::OkStatus();
   }
@@ -230,10 +231,11 @@ own_.set_stage(v1::COUNCIL_STAGE_PLAN);
   std::string DescribeFailures() const {
     std::string text;
     for (const std::string& name : YetToSpeak(own_)) {
-      const auto last = std::find_if(own_.statements().rbegin(), own_.statements().rend(),
-                                     [&](const v1::Statement& given) { return given.participant() == name; });
-      absl::StrAppend(&text, text.empty() ? "" : "; ", name, " failed to ", Word(own_.stage()), ": ",
-                      FirstLine(last->error(), 300));
+      const auto last =
+          std::find_if(own_.statements().rbegin(), own_.statements().rend(),
+                       [&](const v1::Statement& given) { return given.participant() == name; });
+      absl::StrAppend(&text, text.empty() ? "" : "; ", name, " failed to ", Word(own_.stage()),
+                      ": ", FirstLine(last->error(), 300));
     }
     return text;
   }
@@ -244,13 +246,15 @@ own_.set_stage(v1::COUNCIL_STAGE_PLAN);
     own_.clear_open_steps();
     own_.clear_deadline();
     *own_.mutable_end_time() = ToProto(now_);
-    Emit("deliberation_ended",
-         {{"status", Word(status)},
-          {"stage", Word(own_.stage())},
-          {"decision", TextOrNull(Scrub(v1::Task(), own_.decision()))},
-          {"confidence", IsDecided(own_) ? Json(own_.confidence()) : Json()},
-          {"dissent", JsonArray(own_.dissent(), [](const v1::Dissent& dissent) { return dissent.objection().id(); })},
-          {"error", TextOrNull(own_.error())}});
+    Emit("deliberation_ended", {{"status", Word(status)},
+                                {"stage", Word(own_.stage())},
+                                {"decision", TextOrNull(Scrub(v1::Task(), own_.decision()))},
+                                {"confidence", IsDecided(own_) ? Json(own_.confidence()) : Json()},
+                                {"dissent", JsonArray(own_.dissent(),
+                                                      [](const v1::Dissent& dissent) {
+                                                        return dissent.objection().id();
+                                                      })},
+                                {"error", TextOrNull(own_.error())}});
   }
 
   CouncilTransition next_;

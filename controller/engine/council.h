@@ -45,8 +45,8 @@ struct CouncilTransition {
   std::optional<v1::Statement> statement;
 };
 
-// `deliberation` is empty for Convene. `person` made the request, if anyone did. An error means that
-// nothing changed.
+// `deliberation` is empty for Convene. `person` made the request, if anyone did. An error means
+// that nothing changed.
 absl::StatusOr<CouncilTransition> AdvanceCouncil(v1::Deliberation deliberation,
                                                  const input::ForCouncil& input, absl::Time now,
                                                  const std::string& person = "");

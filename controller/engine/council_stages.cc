@@ -41,7 +41,8 @@ google::protobuf::RepeatedPtrField<v1::Dissent> DissentFrom(const v1::Deliberati
   return remaining;
 }
 
-void Conclude(v1::Deliberation& deliberation, v1::DeliberationStatus status, const v1::Statement& decision) {
+void Conclude(v1::Deliberation& deliberation, v1::DeliberationStatus status,
+              const v1::Statement& decision) {
   deliberation.set_status(status);
   deliberation.set_decision(decision.text());
   deliberation.set_confidence(decision.confidence());
@@ -83,7 +84,8 @@ v1::DeliberateWork WorkFor(const v1::Deliberation& deliberation, const std::stri
   work.set_background(deliberation.background());
   work.set_commit(deliberation.commit());
   for (int stage = v1::COUNCIL_STAGE_PLAN; stage < deliberation.stage(); ++stage) {
-    for (const v1::Statement* statement : StatementsOf(deliberation, static_cast<v1::CouncilStage>(stage)))
+    for (const v1::Statement* statement :
+         StatementsOf(deliberation, static_cast<v1::CouncilStage>(stage)))
       *work.add_earlier() = *statement;
   }
   if (!work.participant().has_coder()) return work;
@@ -100,10 +102,11 @@ void CloseStage(v1::Deliberation& deliberation) {
   const std::vector<const v1::Statement*> given = StatementsOf(deliberation, stage);
   if (stage == v1::COUNCIL_STAGE_RECONCILE)
     return Conclude(deliberation, v1::DELIBERATION_STATUS_RECONCILED, *given.front());
-  const bool agreed =
-      stage == v1::COUNCIL_STAGE_SYNTHESIZE
-          ? given.front()->confidence() >= kSureEnough && DissentFrom(deliberation, *given.front()).empty()
-          : stage == v1::COUNCIL_STAGE_RATIFY && std::ranges::all_of(given, &v1::Statement::accepts);
+  const bool agreed = stage == v1::COUNCIL_STAGE_SYNTHESIZE
+                          ? given.front()->confidence() >= kSureEnough &&
+                                DissentFrom(deliberation, *given.front()).empty()
+                          : stage == v1::COUNCIL_STAGE_RATIFY &&
+                                std::ranges::all_of(given, &v1::Statement::accepts);
   if (!agreed) return deliberation.set_stage(static_cast<v1::CouncilStage>(stage + 1));
   Conclude(deliberation, v1::DELIBERATION_STATUS_CONSENSUS,
            *StatementsOf(deliberation, v1::COUNCIL_STAGE_SYNTHESIZE).front());

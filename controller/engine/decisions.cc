@@ -3,6 +3,7 @@
 #include <absl/strings/strip.h>
 
 #include "common/base/digest.h"
+#include "common/protocol/council.h"
 #include "common/protocol/policy.h"
 #include "common/protocol/roles.h"
 #include "common/protocol/rules.h"
@@ -13,7 +14,6 @@
 #include "controller/engine/duties.h"
 #include "controller/engine/lifecycle.h"
 #include "controller/engine/rounds.h"
-#include "common/protocol/council.h"
 
 namespace snodo {
 namespace {
@@ -59,7 +59,8 @@ void Sign(Draft& draft, const v1::PendingDecision& question, const input::Decide
 
 absl::Status CheckScope(const v1::Task& task, std::string_view scope) {
   if (absl::StrContains(scope, kCouncilPrefix))
-    return InvalidArgument("a council's reviewer keeps its model; change it under `council` in the configuration");
+    return InvalidArgument(
+        "a council's reviewer keeps its model; change it under `council` in the configuration");
   std::string_view validator_id = scope;
   if (scope == "coder" || (absl::ConsumePrefix(&validator_id, "validator:") &&
                            FindById(CurrentRules(task).validators(), validator_id) != nullptr)) {

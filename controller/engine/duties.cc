@@ -10,7 +10,8 @@ namespace snodo {
 namespace {
 
 int ApprovalsOfOthers(const v1::Task& task) {
-  return std::max(task.rules().execution().approvals(), task.handoff_rules().execution().approvals());
+  return std::max(task.rules().execution().approvals(),
+                  task.handoff_rules().execution().approvals());
 }
 
 std::set<std::string> Approvers(Draft& draft) {
@@ -52,7 +53,8 @@ bool AskForApprovals(Draft& draft) {
   question.set_approvals_wanted(wanted);
   question.set_finding(ApprovalsOfOthers(task) == 0
                            ? "the council's change passed, and needs a person's approval"
-                           : absl::StrCat("the change passed, and needs ", Count(wanted, "more approval"),
+                           : absl::StrCat("the change passed, and needs ",
+                                          Count(wanted, "more approval"),
                                           " from people other than its submitter"));
   task.set_decision_etag(task.decision_etag() + 1);
   draft.Emit("approval_requested", {{"commit", question.commit()}, {"approvals_wanted", wanted}});

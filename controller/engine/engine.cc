@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/task/task.h"
+#include "controller/engine/advice.h"
 #include "controller/engine/budget.h"
 #include "controller/engine/classification.h"
 #include "controller/engine/coding.h"
@@ -12,7 +13,6 @@
 #include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
 #include "controller/engine/verdicts.h"
-#include "controller/engine/advice.h"
 
 namespace snodo {
 namespace {

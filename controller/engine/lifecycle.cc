@@ -2,6 +2,7 @@
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/protocol/council.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
 #include "controller/engine/classification.h"
@@ -12,7 +13,6 @@
 #include "controller/engine/inquiry.h"
 #include "controller/engine/recovery.h"
 #include "controller/engine/rounds.h"
-#include "common/protocol/council.h"
 
 namespace snodo {
 namespace {
@@ -99,8 +99,8 @@ absl::Status Handle(Draft& draft, const input::Submit& input) {
   if (input.inquiry) *task.mutable_inquiry() = *input.inquiry;
   if (input.imported) *task.mutable_imported() = *input.imported;
   if (input.plan) *task.mutable_plan() = *input.plan;
- if (input.council) *task.mutable_council() = *input.council;
- task.set_background(ToUtf8(input.background));
+  if (input.council) *task.mutable_council() = *input.council;
+  task.set_background(ToUtf8(input.background));
   ABSL_RETURN_IF_ERROR(CheckSpec(BriefOf(task)));
   task.set_id(input.task_id);
   task.set_project_id(input.project_id);

@@ -169,7 +169,8 @@ std::optional<v1::Verdict> AskCommand(Draft& draft, const v1::Validator& validat
 void SeatReviewer(Draft& draft, const v1::Validator& validator, v1::Step& step) {
   const v1::Task& task = draft.task();
   v1::JudgeWork& work = *step.mutable_judge();
-  const v1::Participant& reviewer = *work.mutable_reviewer() = task.settings().reviewers().at(validator.id());
+  const v1::Participant& reviewer = *work.mutable_reviewer() =
+      task.settings().reviewers().at(validator.id());
   GiveKeysOf(reviewer, step);
   if (reviewer.has_coder()) *work.mutable_workspace() = draft.Workspace();
   work.add_peers(task.council().implementer());
@@ -187,11 +188,13 @@ std::optional<v1::Verdict> AskJudge(Draft& draft, const v1::Validator& validator
   if (std::optional<v1::Verdict> earlier = Recall(draft, ReuseKey(task, validator))) return earlier;
   const v1::ModelSettings* model = ModelOf(task, validator);
   const bool by_council = task.settings().reviewers().contains(validator.id());
-  if (model == nullptr && !by_council) return MakeError("the run names no model for this validator");
+  if (model == nullptr && !by_council)
+    return MakeError("the run names no model for this validator");
 
   v1::Step& step = draft.StartStep(v1::STEP_KIND_VALIDATE, validator.id());
   v1::JudgeWork& work = *step.mutable_judge();
-  by_council ? SeatReviewer(draft, validator, step) : GiveModel(*model, step, *work.mutable_model());
+  by_council ? SeatReviewer(draft, validator, step)
+             : GiveModel(*model, step, *work.mutable_model());
   const v1::Rules& rules = CurrentRules(task);
   *work.mutable_validator() = validator;
   work.set_spec(BriefOf(task));

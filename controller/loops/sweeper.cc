@@ -49,7 +49,7 @@ void SweepUntilStopped(Backend& backend, absl::Duration idle_time, const Cancell
     absl::Status status = GiveUpExhaustedSteps(backend);
     status.Update(backend.tasks.Sweep());
     status.Update(backend.recons.Sweep());
- status.Update(backend.councils.Sweep());
+    status.Update(backend.councils.Sweep());
     if (!status.ok()) LOG_EVERY_N_SEC(WARNING, 10) << "sweeping: " << status;
     if (idle_time == absl::InfiniteDuration()) continue;
     if (HasWorkInHand(*backend.database).value_or(true)) last_work = absl::Now();

@@ -32,9 +32,9 @@ absl::Status StreamStatus(const Backend& backend, Gate::Pass& pass) {
 
 std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend) {
   std::vector<std::unique_ptr<grpc::Service>> services;
-  for (const auto make :
-       {MakeCodeService, MakeCouncilService, MakeEvidenceService, MakeInsightService, MakeLoginService,
-        MakeModelService, MakePlanService, MakeProjectService, MakeTaskService, MakeWorkerService})
+  for (const auto make : {MakeCodeService, MakeCouncilService, MakeEvidenceService,
+                          MakeInsightService, MakeLoginService, MakeModelService, MakePlanService,
+                          MakeProjectService, MakeTaskService, MakeWorkerService})
     services.push_back(make(backend));
   if (backend.gate.team()) services.push_back(MakeAdminService(backend));
   return services;

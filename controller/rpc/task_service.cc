@@ -223,7 +223,8 @@ class TaskService final : public v1::TaskService::Service {
     ABSL_ASSIGN_OR_RETURN(retry.launch, Prepare(caller, code, task.project_id(),
                                                 {.module = task.rules().module().id(),
                                                  .stays = task.plan().integrates(),
-                                                 .model_overrides = Overrides(task), .council = task.council()},
+                                                 .model_overrides = Overrides(task),
+                                                 .council = task.council()},
                                                 launch));
     ABSL_RETURN_IF_ERROR(CarryWorkOver(code, task, retry));
     return Apply(caller, request, task.id(), retry, response, launch.credentials());

@@ -1,9 +1,9 @@
+#include "common/task/deliberation.h"
 #include "controller/code/task_inputs.h"
 #include "controller/rpc/service.h"
 #include "controller/store/call_ledger.h"
 #include "controller/store/task_queries.h"
 #include "snodo/v1/worker_service.grpc.pb.h"
-#include "common/task/deliberation.h"
 
 namespace snodo {
 namespace {
@@ -91,7 +91,8 @@ class WorkerService final : public v1::WorkerService::Service {
   absl::Status Handle(const Caller&, const v1::ReportProgressRequest& request,
                       v1::ReportProgressResponse&) {
     // Only a task keeps a log.
-    if (IsReconId(request.lease().task_id()) || IsDeliberationId(request.lease().task_id())) return absl::OkStatus();
+    if (IsReconId(request.lease().task_id()) || IsDeliberationId(request.lease().task_id()))
+      return absl::OkStatus();
     return backend_.tasks.AddProgress(request.lease(),
                                       {request.lines().begin(), request.lines().end()});
   }

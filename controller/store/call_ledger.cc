@@ -1,15 +1,15 @@
 #include "controller/store/call_ledger.h"
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/strip.h>
 
 #include <set>
 
+#include "common/protocol/council.h"
 #include "common/protocol/words.h"
 #include "controller/store/notifier.h"
 #include "controller/store/sql.h"
 #include "controller/store/step_queue.h"
-#include "common/protocol/council.h"
-#include <absl/strings/strip.h>
 
 // The columns that ReadUsage takes.
 #define SNODO_USAGE_SUMS                                                           \

@@ -7,8 +7,8 @@
 
 #include "controller/engine/budget.h"
 #include "controller/store/database.h"
-#include "snodo/v1/model_service.pb.h"
 #include "snodo/v1/council.pb.h"
+#include "snodo/v1/model_service.pb.h"
 
 namespace snodo {
 

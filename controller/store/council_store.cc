@@ -60,7 +60,8 @@ absl::StatusOr<CouncilTransition> CouncilStore::ApplyIn(Sql& sql, const Mutation
   if (const auto* convene = std::get_if<input::Convene>(&input))
     sql.Run("INSERT INTO deliberations (id, project_id) VALUES ($1, $2) ON CONFLICT DO NOTHING", id,
             convene->deliberation.project_id());
-  const pqxx::result found = sql.Run("SELECT body FROM deliberations WHERE id = $1 FOR NO KEY UPDATE", id);
+  const pqxx::result found =
+      sql.Run("SELECT body FROM deliberations WHERE id = $1 FOR NO KEY UPDATE", id);
   if (found.empty()) return NotFound("there is no such deliberation");
   auto before = ReadMessage<v1::Deliberation>(found[0][0]);
   if (Contains(before.request_ids(), mutation.request_id))
@@ -90,8 +91,10 @@ absl::Status CouncilStore::Apply(const Mutation& mutation, const input::ForCounc
 
 absl::Status CouncilStore::HandOverAdvice(const v1::Deliberation& deliberation) {
   const absl::Status given =
-      tasks_.Apply({.task_id = deliberation.advised_task_id(), .request_id = deliberation.id()},
-                   AdviceOf(deliberation)).status();
+      tasks_
+          .Apply({.task_id = deliberation.advised_task_id(), .request_id = deliberation.id()},
+                 AdviceOf(deliberation))
+          .status();
   if (!given.ok() && !absl::IsAborted(given)) return given;
   return database_.Query([&](Sql& sql) {
     sql.Run("UPDATE deliberations SET advice_due = false WHERE id = $1", deliberation.id());
@@ -99,12 +102,14 @@ absl::Status CouncilStore::HandOverAdvice(const v1::Deliberation& deliberation) 
   });
 }
 
-absl::StatusOr<v1::Deliberation> CouncilStore::Read(const std::string& project_id, const std::string& id) {
+absl::StatusOr<v1::Deliberation> CouncilStore::Read(const std::string& project_id,
+                                                    const std::string& id) {
   return database_.Ask<v1::Deliberation>([&](Sql& sql) -> absl::StatusOr<v1::Deliberation> {
     const pqxx::result found =
         sql.Run("SELECT body FROM deliberations WHERE id = $1 AND project_id = $2", id, project_id);
     if (found.empty())
-      return NotFound("this project has no deliberation `", FirstLine(id, 60), "`; `snodo council list` shows them");
+      return NotFound("this project has no deliberation `", FirstLine(id, 60),
+                      "`; `snodo council list` shows them");
     auto deliberation = ReadMessage<v1::Deliberation>(found[0][0]);
     deliberation.clear_settings();
     deliberation.clear_execution();
@@ -116,12 +121,15 @@ absl::StatusOr<v1::Deliberation> CouncilStore::Read(const std::string& project_i
 
 absl::Status CouncilStore::List(const v1::ListDeliberationsRequest& request,
                                 v1::ListDeliberationsResponse& response) {
-  ABSL_ASSIGN_OR_RETURN(const Page page, Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+  ABSL_ASSIGN_OR_RETURN(const Page page,
+                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
-        "SELECT number, summary FROM deliberations WHERE project_id = $1 AND number < $2 ORDER BY number DESC LIMIT $3",
+        "SELECT number, summary FROM deliberations WHERE project_id = $1 AND number < $2 ORDER BY "
+        "number DESC LIMIT $3",
         request.project_id(), page.after.value_or(INT64_MAX), page.size);
-    for (const auto row : rows) *response.add_deliberations() = ReadMessage<v1::Deliberation>(row[1]);
+    for (const auto row : rows)
+      *response.add_deliberations() = ReadMessage<v1::Deliberation>(row[1]);
     response.set_next_page_token(NextToken(page, rows, 0));
     return absl::OkStatus();
   });

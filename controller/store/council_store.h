@@ -19,11 +19,13 @@ class CouncilStore {
   // The mutation's `task_id` is the deliberation's id.
   absl::Status Apply(const Mutation& mutation, const input::ForCouncil& input);
   // The same, within the caller's transaction. Returns the events, for the caller to append last.
-  absl::StatusOr<CouncilTransition> ApplyIn(Sql& sql, const Mutation& mutation, const input::ForCouncil& input);
+  absl::StatusOr<CouncilTransition> ApplyIn(Sql& sql, const Mutation& mutation,
+                                            const input::ForCouncil& input);
 
   // With its usage, and without its settings.
   absl::StatusOr<v1::Deliberation> Read(const std::string& project_id, const std::string& id);
-  absl::Status List(const v1::ListDeliberationsRequest& request, v1::ListDeliberationsResponse& response);
+  absl::Status List(const v1::ListDeliberationsRequest& request,
+                    v1::ListDeliberationsResponse& response);
   absl::StatusOr<v1::Statement> ReadStatement(const std::string& id, int index);
 
   // Ends those whose time is up, and hands over advice that a crash has left behind.

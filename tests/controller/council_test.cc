@@ -15,7 +15,8 @@ using Names = std::vector<std::string>;
 
 const absl::Time kNow = absl::FromUnixSeconds(1'800'000'000);
 
-CouncilTransition Convene(const std::string& problem, const Names& names, const std::string& initiator) {
+CouncilTransition Convene(const std::string& problem, const Names& names,
+                          const std::string& initiator) {
   input::Convene convene;
   convene.deliberation.set_id("del_1");
   convene.deliberation.set_problem(problem);
@@ -46,7 +47,8 @@ v1::Statement Speak(const v1::DeliberateWork& work) {
     objection.set_blocker(chance(1) < 8);
   }
   statement.set_accepts(ratifies && statement.objections().empty());
-  if (work.stage() != v1::COUNCIL_STAGE_SYNTHESIZE && work.stage() != v1::COUNCIL_STAGE_RECONCILE) return statement;
+  if (work.stage() != v1::COUNCIL_STAGE_SYNTHESIZE && work.stage() != v1::COUNCIL_STAGE_RECONCILE)
+    return statement;
   statement.set_confidence(std::vector{0.0, 0.69, 0.7, 1.0}[chance(2) % 4]);
   int digit = 3;
   for (const v1::Statement& earlier : work.earlier()) {
@@ -68,8 +70,9 @@ struct Sitting {
 };
 
 // Steps finish in random order.
-Sitting Sit(CouncilTransition next, Dice& dice,
-            const std::function<void(v1::StepResult&)>& tamper = [](v1::StepResult&) {}) {
+Sitting Sit(
+    CouncilTransition next, Dice& dice,
+    const std::function<void(v1::StepResult&)>& tamper = [](v1::StepResult&) {}) {
   Sitting sitting;
   std::vector<v1::Step> open;
   while (!next.deliberation.has_end_time()) {
@@ -124,9 +127,11 @@ TEST(CouncilEngineTest, TheSynthesizerIsSpreadEvenlyOverProblems) {
     const Names names = SomeOf(dice, count);
     const int first = dice.Below(1'000'000);
     std::map<std::string, double> chosen;
-    for (size_t i = 0; i < 1000 * count; ++i) ++chosen[ChooseSynthesizer(absl::StrCat("Problem ", first + i), names)];
+    for (size_t i = 0; i < 1000 * count; ++i)
+      ++chosen[ChooseSynthesizer(absl::StrCat("Problem ", first + i), names)];
     double chi_squared = 0;
-    for (const std::string& name : names) chi_squared += (chosen[name] - 1000) * (chosen[name] - 1000) / 1000;
+    for (const std::string& name : names)
+      chi_squared += (chosen[name] - 1000) * (chosen[name] - 1000) / 1000;
     // An even spread passes this less than once in a million, with up to six degrees of freedom.
     EXPECT_LT(chi_squared, 39) << absl::StrJoin(names, ",");
   }
@@ -137,7 +142,8 @@ TEST(CouncilEngineTest, EachStatusIsEarned) {
   std::set<std::pair<int, int>> endings;
   for (int round = 0; round < 300; ++round) {
     const Names names = SomeOf(dice, 2 + dice.Below(6));
-    const v1::Deliberation ended = Sit(Convene(absl::StrCat("Problem ", round), names, ""), dice).ended;
+    const v1::Deliberation ended =
+        Sit(Convene(absl::StrCat("Problem ", round), names, ""), dice).ended;
     endings.emplace(ended.status(), ended.stage());
 
     ASSERT_THAT(StatementsOf(ended, v1::COUNCIL_STAGE_PLAN), SizeIs(names.size()));
@@ -152,10 +158,12 @@ TEST(CouncilEngineTest, EachStatusIsEarned) {
       if (rejoinder.resolved()) blockers.erase(rejoinder.objection_id());
     }
     const auto votes = StatementsOf(ended, v1::COUNCIL_STAGE_RATIFY);
-    EXPECT_THAT(votes, SizeIs(blockers.empty() && synthesis.confidence() >= 0.7 ? 0 : names.size() - 1));
+    EXPECT_THAT(votes,
+                SizeIs(blockers.empty() && synthesis.confidence() >= 0.7 ? 0 : names.size() - 1));
     EXPECT_EQ(std::ranges::count(votes, ended.synthesizer(), &v1::Statement::participant), 0);
     const bool rejected = !std::ranges::all_of(votes, &v1::Statement::accepts);
-    EXPECT_EQ(ended.status(), rejected ? v1::DELIBERATION_STATUS_RECONCILED : v1::DELIBERATION_STATUS_CONSENSUS);
+    EXPECT_EQ(ended.status(),
+              rejected ? v1::DELIBERATION_STATUS_RECONCILED : v1::DELIBERATION_STATUS_CONSENSUS);
     if (!rejected) EXPECT_THAT(ended.dissent(), SizeIs(blockers.size()));
   }
   EXPECT_THAT(endings, SizeIs(3));
@@ -169,11 +177,16 @@ TEST(CouncilEngineTest, OneUnusableStatementLeavesNoDecisionUntilItIsGivenAgain)
       [](v1::StepResult& result) { result.mutable_statement()->set_participant("another"); },
       [](v1::StepResult& result) { result.mutable_statement()->clear_stage(); },
       [](v1::StepResult& result) { result.mutable_statement()->set_error("nonsense"); },
-      [](v1::StepResult& result) { result.mutable_statement()->add_rejoinders()->set_objection_id("none"); },
-      [](v1::StepResult& result) { result.mutable_statement()->set_text(std::string(70'000, 'x')); }};
+      [](v1::StepResult& result) {
+        result.mutable_statement()->add_rejoinders()->set_objection_id("none");
+      },
+      [](v1::StepResult& result) {
+        result.mutable_statement()->set_text(std::string(70'000, 'x'));
+      }};
   Dice dice;
   for (int round = 0; round < 200; ++round) {
-    const CouncilTransition convened = Convene(absl::StrCat("Problem ", round), SomeOf(dice, 2 + dice.Below(6)), "");
+    const CouncilTransition convened =
+        Convene(absl::StrCat("Problem ", round), SomeOf(dice, 2 + dice.Below(6)), "");
     const Sitting sound = Sit(convened, dice);
     int countdown = dice.Below(sound.work.size());
     const Sitting flawed = Sit(convened, dice, [&](v1::StepResult& result) {
@@ -182,7 +195,8 @@ TEST(CouncilEngineTest, OneUnusableStatementLeavesNoDecisionUntilItIsGivenAgain)
 
     ASSERT_EQ(flawed.ended.status(), v1::DELIBERATION_STATUS_FAILED);
     EXPECT_THAT(flawed.ended.decision(), IsEmpty());
-    const Sitting resumed = Sit(Must(AdvanceCouncil(flawed.ended, input::Resume{flawed.ended.settings()}, kNow)), dice);
+    const Sitting resumed =
+        Sit(Must(AdvanceCouncil(flawed.ended, input::Resume{flawed.ended.settings()}, kNow)), dice);
     EXPECT_EQ(resumed.ended.decision(), sound.ended.decision());
     EXPECT_EQ(flawed.work.size() + resumed.work.size(), sound.work.size() + 1);
   }

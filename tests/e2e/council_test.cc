@@ -38,7 +38,9 @@ class CouncilTest : public EndToEnd {
   Json Run(const std::string& with, const std::string& problem = "Which queue?") {
     return project.Payload({"council", "run", problem, "--with", with});
   }
-  size_t Turns(const std::string& stage) { return std::ranges::count(council.turns(), stage, &CouncilTurn::stage); }
+  size_t Turns(const std::string& stage) {
+    return std::ranges::count(council.turns(), stage, &CouncilTurn::stage);
+  }
 
   ScriptedCouncil council{models};
 };
@@ -57,7 +59,8 @@ TEST_P(CouncilSizeTest, ReachesEachEnding) {
   EXPECT_EQ(direct["discussion_usage"]["calls"], count + 1);
   ASSERT_THAT(direct["positions"], SizeIs(count));
   for (const Json& position : direct["positions"])
-    EXPECT_EQ(TextMember(position, "first_position"), "The first thought of " + TextMember(position, "participant"));
+    EXPECT_EQ(TextMember(position, "first_position"),
+              "The first thought of " + TextMember(position, "participant"));
   for (const CouncilTurn& turn : council.turns())
     EXPECT_EQ(absl::StrContains(turn.prompt, "The first thought"), turn.stage != "plan");
 
@@ -70,8 +73,10 @@ TEST_P(CouncilSizeTest, ReachesEachEnding) {
   // The synthesizer is sure, but passes over a blocker in silence.
   const Json names = direct["participants"];
   council.Script([&](const CouncilTurn& turn) {
-    if (turn.stage != "review" || turn.name != TextMember(direct["positions"][0], "participant")) return SoundReply(turn);
-    return With(turn, {{"findings", {{{"about", names[1]}, {"text", "It loses mail"}, {"blocker", true}}}}});
+    if (turn.stage != "review" || turn.name != TextMember(direct["positions"][0], "participant"))
+      return SoundReply(turn);
+    return With(turn, {{"findings",
+                        {{{"about", names[1]}, {"text", "It loses mail"}, {"blocker", true}}}}});
   });
   const Json blocked = Run(GetParam());
   EXPECT_EQ(blocked["status"], "consensus");
@@ -90,14 +95,19 @@ TEST_P(CouncilSizeTest, ReachesEachEnding) {
   EXPECT_THAT(project.Snodo({"audit", "verify"}), Exits(0));
 }
 
-INSTANTIATE_TEST_SUITE_P(Of, CouncilSizeTest, ::testing::Values("ash,birch", "cedar,ash", "fir,elm,cedar,birch,ash"),
-                         [](const auto& param) { return absl::StrReplaceAll(param.param, {{",", "_"}}); });
+INSTANTIATE_TEST_SUITE_P(Of, CouncilSizeTest,
+                         ::testing::Values("ash,birch", "cedar,ash", "fir,elm,cedar,birch,ash"),
+                         [](const auto& param) {
+                           return absl::StrReplaceAll(param.param, {{",", "_"}});
+                         });
 
 TEST_F(CouncilTest, NonsenseAPeersVoiceAndSilenceAreNeverAgreement) {
   for (const std::string name : {"ash", "birch", "cedar"}) {
     SCOPED_TRACE(name);
     const auto fails = [&](const std::string& stage, const Json& reply) {
-      council.Script([&](const CouncilTurn& turn) { return turn.name == name && turn.stage == stage ? reply : SoundReply(turn); });
+      council.Script([&](const CouncilTurn& turn) {
+        return turn.name == name && turn.stage == stage ? reply : SoundReply(turn);
+      });
       const Json failed = Run(name + ",fir");
       EXPECT_EQ(failed["status"], "failed");
       EXPECT_EQ(failed["exit_code"], 1);
@@ -105,18 +115,23 @@ TEST_F(CouncilTest, NonsenseAPeersVoiceAndSilenceAreNeverAgreement) {
       EXPECT_EQ(Turns("synthesize"), 0U);
       return TextMember(failed, "error");
     };
-    EXPECT_THAT(fails("review", "I agree with everyone."), HasSubstr(name + " failed to review: its reply could not be used, twice"));
-    EXPECT_THAT(fails("plan", {{"participant", "fir"}, {"proposal", "Mine"}}), HasSubstr("written as fir"));
+    EXPECT_THAT(fails("review", "I agree with everyone."),
+                HasSubstr(name + " failed to review: its reply could not be used, twice"));
+    EXPECT_THAT(fails("plan", {{"participant", "fir"}, {"proposal", "Mine"}}),
+                HasSubstr("written as fir"));
     EXPECT_EQ(Turns("plan"), 3U);
-    EXPECT_THAT(fails("plan", {{"participant", name}, {"proposal", "As Fir, I propose"}}), HasSubstr("written as Fir"));
-    ASSERT_THAT(project.Snodo({"config", "set", "council." + name + ".timeout_seconds", "1"}), Exits(0));
+    EXPECT_THAT(fails("plan", {{"participant", name}, {"proposal", "As Fir, I propose"}}),
+                HasSubstr("written as Fir"));
+    ASSERT_THAT(project.Snodo({"config", "set", "council." + name + ".timeout_seconds", "1"}),
+                Exits(0));
     EXPECT_THAT(fails("plan", nullptr), HasSubstr("no reply within its 1 s"));
   }
 }
 
 TEST_F(CouncilTest, ACorrectedReplyCountsAndAFailureIsResumedWhereItStopped) {
   council.Script([](const CouncilTurn& turn) -> Json {
-    if (turn.stage == "plan" && turn.name == "ash" && !absl::StrContains(turn.prompt, "Reply again"))
+    if (turn.stage == "plan" && turn.name == "ash" &&
+        !absl::StrContains(turn.prompt, "Reply again"))
       return With(turn, {{"participant", "birch"}});
     return turn.stage == "ratify" ? With(turn, {{"accept", "yes"}}) : Quarrelsome(turn);
   });
@@ -137,8 +152,8 @@ TEST_F(CouncilTest, ACorrectedReplyCountsAndAFailureIsResumedWhereItStopped) {
 
 class CouncilCrashTest : public CouncilTest, public ::testing::WithParamInterface<std::string> {};
 
-// In each stage one participant first replies with nonsense. The kill comes while it is asked again,
-// once the others have finished.
+// In each stage one participant first replies with nonsense. The kill comes while it is asked
+// again, once the others have finished.
 TEST_P(CouncilCrashTest, AKillAtEachStageRepeatsNoFinishedCall) {
   absl::Mutex mutex;
   std::map<std::string, std::string> stumbler;
@@ -147,9 +162,11 @@ TEST_P(CouncilCrashTest, AKillAtEachStageRepeatsNoFinishedCall) {
     {
       const absl::MutexLock lock(mutex);
       if (stumbler.emplace(turn.stage, turn.name).second) return "Nonsense";
-      if (stumbler[turn.stage] != turn.name || !killed.insert(turn.stage).second) return Quarrelsome(turn);
+      if (stumbler[turn.stage] != turn.name || !killed.insert(turn.stage).second)
+        return Quarrelsome(turn);
     }
-    WaitUntil("only this step is out", [&] { return machine.Sql("SELECT id FROM steps").size() == 1; });
+    WaitUntil("only this step is out",
+              [&] { return machine.Sql("SELECT id FROM steps").size() == 1; });
     pid_t pid = 0;
     WaitUntil("it is running", [&] { return (pid = machine.StackProcess(GetParam())) != 0; });
     kill(pid, SIGKILL);
@@ -160,23 +177,33 @@ TEST_P(CouncilCrashTest, AKillAtEachStageRepeatsNoFinishedCall) {
 
   EXPECT_EQ(ended["status"], "reconciled") << ended;
   EXPECT_THAT(killed, SizeIs(5));
-  for (const auto& [stage, speakers] : {std::pair("plan", 3U), {"review", 3U}, {"synthesize", 1U}, {"ratify", 2U}, {"reconcile", 1U}})
+  for (const auto& [stage, speakers] : {std::pair("plan", 3U),
+                                        {"review", 3U},
+                                        {"synthesize", 1U},
+                                        {"ratify", 2U},
+                                        {"reconcile", 1U}})
     EXPECT_EQ(Turns(stage), speakers + 1) << stage;
   EXPECT_THAT(project.Events("deliberation_statement"), SizeIs(10));
 }
 
-INSTANTIATE_TEST_SUITE_P(Of, CouncilCrashTest, ::testing::Values("snodo-worker", "snodo-controller"),
+INSTANTIATE_TEST_SUITE_P(Of, CouncilCrashTest,
+                         ::testing::Values("snodo-worker", "snodo-controller"),
                          [](const auto& param) { return param.param.substr(6); });
 
 TEST_F(CouncilTest, AChangeIsReviewedMendedAndLandsOnlyWithAPersonsApproval) {
   // Whichever of `ash` and `cedar` implements it gets it wrong until it is told why.
   council.Script(
       [](const CouncilTurn& turn) {
-        const bool breaks = turn.name == "birch" && turn.stage == "adversary_review" && absl::StrContains(turn.prompt, "+careless");
-        return breaks ? With(turn, {{"severity", "blocker"}, {"justification", "An empty input breaks it"}}) : SoundReply(turn);
+        const bool breaks = turn.name == "birch" && turn.stage == "adversary_review" &&
+                            absl::StrContains(turn.prompt, "+careless");
+        return breaks ? With(turn, {{"severity", "blocker"},
+                                    {"justification", "An empty input breaks it"}})
+                      : SoundReply(turn);
       },
       [](const ModelCall& call) {
-        const std::string content = absl::StrContains(call.text, "An empty input breaks it") ? "careful\n" : "careless\n";
+        const std::string content =
+            absl::StrContains(call.text, "blocker from council:adversary:birch") ? "careful\n"
+                                                                                 : "careless\n";
         if (call.role == ModelCall::Role::kOther) return ModelAnswer{.text = content};
         return CoderDoes({WriteFileAnswer("change", content)})(call);
       });
@@ -186,13 +213,16 @@ TEST_F(CouncilTest, AChangeIsReviewedMendedAndLandsOnlyWithAPersonsApproval) {
     project.Commit({});
     const std::string before = project.Head();
 
-    const Json passed = project.Payload({"council", "run", problem, "--with", "ash,birch,cedar", "--implement"});
+    const Json passed =
+        project.Payload({"council", "run", problem, "--with", "ash,birch,cedar", "--implement"});
 
     ASSERT_THAT(passed, EndsAs("escalated"));
-    EXPECT_THAT(TextMember(passed, "progress"), AllOf(HasSubstr("blocker council:adversary:birch"), HasSubstr("Fix attempt 1"),
-                                                      HasSubstr("needs a person's approval")));
+    EXPECT_THAT(TextMember(passed, "progress"),
+                AllOf(HasSubstr("blocker council:adversary:birch"), HasSubstr("Fix attempt 1"),
+                      HasSubstr("needs a person's approval")));
     const std::string task = passed["task_id"];
-    for (const Words& way_round : {Words{"task", "land", task}, {"task", "pull", task}, {"run", "--retry", task}}) {
+    for (const Words& way_round :
+         {Words{"task", "land", task}, {"task", "pull", task}, {"run", "--retry", task}}) {
       EXPECT_NE(project.Snodo(way_round).code, 0);
       EXPECT_EQ(project.Head(), before);
     }
@@ -200,16 +230,21 @@ TEST_F(CouncilTest, AChangeIsReviewedMendedAndLandsOnlyWithAPersonsApproval) {
     EXPECT_EQ(project.Read("change"), "careful\n");
     const Json link = project.Events("decision_implemented").back();
     implementers.insert(TextMember(link, "implementer"));
-    EXPECT_EQ(TextMember(project.Payload({"council", "show", link["deliberation_id"]}), "task_id"), task);
-    EXPECT_EQ(TextMember(project.Payload({"council", "implement", link["deliberation_id"]}), "task_id"), task);
-    EXPECT_THAT(project.Snodo({"why", "HEAD"}).out, AllOf(HasSubstr("council:peer:birch"), HasSubstr("council:adversary:birch")));
+    EXPECT_EQ(TextMember(project.Payload({"council", "show", link["deliberation_id"]}), "task_id"),
+              task);
+    EXPECT_EQ(
+        TextMember(project.Payload({"council", "implement", link["deliberation_id"]}), "task_id"),
+        task);
+    EXPECT_THAT(project.Snodo({"why", "HEAD"}).out,
+                AllOf(HasSubstr("council:peer:birch"), HasSubstr("council:adversary:birch")));
   }
   EXPECT_THAT(implementers, ElementsAre("ash", "cedar"));
   EXPECT_THAT(project.Events("task_merged"), SizeIs(2));
 }
 
 TEST_F(CouncilTest, ReviewersDoNotOutvoteTheProtocolAndAnErrorIsNoPass) {
-  project.Govern({.validators = {"{validator_id: lint, validator_type: command, evaluation_phase: post_execute, tooling: {command: 'false', on_failure: warn}}"},
+  project.Govern({.validators = {"{validator_id: lint, validator_type: command, evaluation_phase: "
+                                 "post_execute, tooling: {command: 'false', on_failure: warn}}"},
                   .more = "disagreement_policy: any\n"});
   council.Script(SoundReply, CoderDoes({WriteFileAnswer("change", "x")}));
   const Words run = {"council", "run", "Mend it", "--with", "ash,birch", "--implement"};
@@ -218,27 +253,37 @@ TEST_F(CouncilTest, ReviewersDoNotOutvoteTheProtocolAndAnErrorIsNoPass) {
   EXPECT_THAT(TextMember(warned, "reason"), HasSubstr("lint"));
   EXPECT_THAT(project.Payload({"authorize", warned["task_id"], "--yes"}), EndsAs("escalated"));
 
-  council.Script([](const CouncilTurn& turn) { return turn.stage == "peer_review" ? Json("Fine by me") : SoundReply(turn); },
-                 CoderDoes({WriteFileAnswer("change", "y")}));
+  council.Script(
+      [](const CouncilTurn& turn) {
+        return turn.stage == "peer_review" ? Json("Fine by me") : SoundReply(turn);
+      },
+      CoderDoes({WriteFileAnswer("change", "y")}));
   EXPECT_THAT(project.Payload(run), EndsAs("validator_error"));
   EXPECT_FALSE(project.Has("change"));
 }
 
 TEST_F(CouncilTest, AdviceIsAttachedToAPendingDecisionAndDecidesNothing) {
-  project.Govern({.validators = {"{validator_id: lint, validator_type: command, evaluation_phase: post_execute, tooling: {command: 'echo Too terse; false', on_failure: warn}}"}});
+  project.Govern(
+      {.validators = {
+           "{validator_id: lint, validator_type: command, evaluation_phase: post_execute, tooling: "
+           "{command: 'echo Too terse; false', on_failure: warn}}"}});
   const Json escalated = project.RunTask("echo a-new-line > file");
   ASSERT_THAT(escalated, EndsAs("escalated"));
   const std::string task = escalated["task_id"];
-  council.Script([](const CouncilTurn& turn) { return With(turn, {{"decision", "Proceed: it is harmless"}}); });
+  council.Script([](const CouncilTurn& turn) {
+    return With(turn, {{"decision", "Proceed: it is harmless"}});
+  });
 
   const Ran asked = project.Snodo({"authorize", task, "--ask-council", "--with", "ash,birch"});
 
-  EXPECT_THAT(asked.out, AllOf(HasSubstr("The council advises (consensus"), HasSubstr("it is harmless"), HasSubstr("Left undecided")));
+  EXPECT_THAT(asked.out, AllOf(HasSubstr("The council advises (consensus"),
+                               HasSubstr("it is harmless"), HasSubstr("Left undecided")));
   EXPECT_THAT(council.turns()[0].prompt, AllOf(HasSubstr("Too terse"), HasSubstr("+a-new-line")));
   EXPECT_FALSE(project.Has("file"));
   const Json advice = project.Payload({"authorize"})["pending"][0]["advice"];
   EXPECT_EQ(advice["decision"], "Proceed: it is harmless");
-  EXPECT_THAT(project.Snodo({"council", "implement", advice["deliberation_id"]}).err, HasSubstr("is advice on a task"));
+  EXPECT_THAT(project.Snodo({"council", "implement", advice["deliberation_id"]}).err,
+              HasSubstr("is advice on a task"));
   EXPECT_THAT(project.Payload({"authorize", task, "--yes"}), EndsAs("landed"));
 }
 
@@ -250,14 +295,19 @@ TEST_F(CouncilTest, WithNoneConfiguredTwoSitOnTheDefaultModelAndMayReadTheCode) 
     std::string name;
     RE2::PartialMatch(call.system, R"((?s)You are (\w+),.*# Stage: (\w+))", &name, &stage);
     if (stage == "plan" && call.turn == 0) return UseTool("read_file", {{"path", "notes"}});
-    return ModelAnswer{.text = DumpJson(With({name, stage}, {{"proposal", "\x1b[2J" + MadeUpCloudKey() + call.last_results}}))};
+    return ModelAnswer{
+        .text = DumpJson(
+            With({name, stage}, {{"proposal", "\x1b[2J" + MadeUpCloudKey() + call.last_results}}))};
   });
 
-  const Ran ran = project.Snodo({"council", "run", "-", "--initiator", "Beta"}, "\xEF\xBB\xBFWhich queue?\r\n");
+  const Ran ran =
+      project.Snodo({"council", "run", "-", "--initiator", "Beta"}, "\xEF\xBB\xBFWhich queue?\r\n");
 
   ASSERT_THAT(ran, Exits(0));
-  EXPECT_THAT(ran.out, AllOf(HasSubstr("[plan] alpha"), HasSubstr("The queue is full"), HasSubstr("First positions"),
-                             HasSubstr("Decision (consensus; confidence 0.90)"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(
+      ran.out,
+      AllOf(HasSubstr("[plan] alpha"), HasSubstr("The queue is full"), HasSubstr("First positions"),
+            HasSubstr("Decision (consensus; confidence 0.90)"), Not(HasSubstr("\x1b"))));
   const Json listed = project.Payload({"council", "list"})["deliberations"][0];
   EXPECT_EQ(listed["problem"], "Which queue?");
   EXPECT_EQ(listed["initiator"], "beta");
@@ -296,18 +346,26 @@ TEST_F(CouncilTest, BudgetsOfTokensAndTimeApplyAndItCanBeCancelled) {
   WaitUntil("it has begun", [&] { return RE2::PartialMatch(run.output(), R"((del_\w+):)", &id); });
   EXPECT_THAT(project.Snodo({"council", "cancel", id}), Exits(0));
   EXPECT_EQ(run.process.Wait(), 1);
-  EXPECT_THAT(machine.Sql("SELECT id FROM steps UNION SELECT id FROM deliberations WHERE credentials IS NOT NULL"), IsEmpty());
+  EXPECT_THAT(
+      machine.Sql(
+          "SELECT id FROM steps UNION SELECT id FROM deliberations WHERE credentials IS NOT NULL"),
+      IsEmpty());
 }
 
 TEST_F(CouncilTest, PostRunNeedsItsTokenAndAnswersWithTheResult) {
   Running server = project.StartSnodo({"council", "serve", "--port", "0"});
   std::string url;
   std::string authorization;
-  WaitUntil("it listens", [&] { return RE2::PartialMatch(server.output(), R"(POST (\S+)\n(.*)\n)", &url, &authorization); });
+  WaitUntil("it listens", [&] {
+    return RE2::PartialMatch(server.output(), R"(POST (\S+)\n(.*)\n)", &url, &authorization);
+  });
   const auto post = [&](const std::string& header, const Json& body) {
-    return Must(HttpFetch({url, {header, "Content-Type: application/json"}, DumpJson(body), absl::Minutes(2)}, Cancellation()));
+    return Must(HttpFetch(
+        {url, {header, "Content-Type: application/json"}, DumpJson(body), absl::Minutes(2)},
+        Cancellation()));
   };
-  const Json asked = {{"problem", "Which queue?"}, {"initiator", "Birch"}, {"with", {"ash", "birch"}}};
+  const Json asked = {
+      {"problem", "Which queue?"}, {"initiator", "Birch"}, {"with", {"ash", "birch"}}};
 
   EXPECT_EQ(post("Authorization: Bearer another", asked).status, 401);
   EXPECT_EQ(post(authorization, {{"problem", "Why?"}, {"url", "http://127.0.0.1:1/"}}).status, 400);
@@ -346,28 +404,33 @@ TEST(CouncilTeamTest, AServerUsesItsOwnParticipantsAndTheSubmitterMayApprove) {
     own.set_timeout_seconds(60);
   }
 
-  const v1::Deliberation started = Must(client.Call(&CouncilStub::StartDeliberation, request)).deliberation();
+  const v1::Deliberation started =
+      Must(client.Call(&CouncilStub::StartDeliberation, request)).deliberation();
 
   EXPECT_EQ(started.seats(0).adapter(), v1::ADAPTER_MODEL);
   EXPECT_FALSE(started.has_settings());
-  EXPECT_EQ(Must(client.Call(&CouncilStub::StartDeliberation, request)).deliberation().id(), started.id());
+  EXPECT_EQ(Must(client.Call(&CouncilStub::StartDeliberation, request)).deliberation().id(),
+            started.id());
   v1::WatchDeliberationRequest watch;
   watch.set_project_id(team.project_id());
   watch.set_deliberation_id(started.id());
   v1::Deliberation ended;
-  Must(client.Read(&CouncilStub::WatchDeliberation, watch, [&](const v1::WatchDeliberationResponse& news) {
-    if (news.has_deliberation()) ended = news.deliberation();
-    return absl::OkStatus();
-  }));
+  Must(client.Read(&CouncilStub::WatchDeliberation, watch,
+                   [&](const v1::WatchDeliberationResponse& news) {
+                     if (news.has_deliberation()) ended = news.deliberation();
+                     return absl::OkStatus();
+                   }));
   EXPECT_EQ(ended.status(), v1::DELIBERATION_STATUS_CONSENSUS);
   EXPECT_THAT(council.turns(), SizeIs(5));
   EXPECT_THAT(ana.project->Payload({"council", "list"})["deliberations"], SizeIs(1));
 
-  EXPECT_THAT(team.Add("ben").project->Snodo({"council", "implement", started.id()}).err, HasSubstr("that is for ana"));
+  EXPECT_THAT(team.Add("ben").project->Snodo({"council", "implement", started.id()}).err,
+              HasSubstr("that is for ana"));
   const Json passed = ana.project->Payload({"council", "implement", started.id()});
   ASSERT_THAT(passed, EndsAs("escalated"));
   const UserProject& agent = *team.Add("bot", {}, {"agent", "--sponsor", "ben"}).project;
-  EXPECT_THAT(agent.Snodo({"authorize", passed["task_id"], "--yes"}).err, HasSubstr("only for people"));
+  EXPECT_THAT(agent.Snodo({"authorize", passed["task_id"], "--yes"}).err,
+              HasSubstr("only for people"));
   EXPECT_THAT(ana.project->Payload({"authorize", passed["task_id"], "--yes"}), EndsAs("landed"));
   EXPECT_THAT(team.git.Git({"ls-tree", "main", "change"}), HasSubstr("blob"));
 }

@@ -17,7 +17,8 @@ Json SoundReply(const CouncilTurn& turn) {
   if (turn.stage == "plan") reply["proposal"] = "The first thought of " + turn.name;
   if (turn.stage == "review") reply.update({{"review", "All sound"}, {"findings", Json::array()}});
   if (turn.stage == "ratify") reply["accept"] = true;
-  if (turn.stage.ends_with("_review")) reply.update({{"severity", "pass"}, {"justification", "Sound"}});
+  if (turn.stage.ends_with("_review"))
+    reply.update({{"severity", "pass"}, {"justification", "Sound"}});
   if (turn.stage != "synthesize" && turn.stage != "reconcile") return reply;
   reply.update({{"decision", "Write the file, as of " + turn.stage}, {"confidence", 0.9}});
   std::string_view rest = turn.prompt;
@@ -29,9 +30,11 @@ Json SoundReply(const CouncilTurn& turn) {
 ScriptedCouncil::ScriptedCouncil(ModelServer& models)
     : models_(models), endpoint_([this](const ServedRequest& request) -> ServedResponse {
         const auto key = request.headers.find("authorization");
-        if (key == request.headers.end() || key->second != absl::StrCat("Bearer ", kEndpointKey)) return {.status = 401};
+        if (key == request.headers.end() || key->second != absl::StrCat("Bearer ", kEndpointKey))
+          return {.status = 401};
         const std::string prompt = TextMember(ParseJson(request.body).value_or(Json()), "prompt");
-        if (request.method != "POST" || request.path != "/ask" || prompt.empty()) return {.status = 400};
+        if (request.method != "POST" || request.path != "/ask" || prompt.empty())
+          return {.status = 400};
         const std::optional<std::string> reply = Answer(prompt);
         if (!reply) return {.ending = ServedResponse::Ending::kFallSilent};
         return {.pieces = {DumpJson({{"response", *reply}})}};
@@ -43,7 +46,8 @@ ScriptedCouncil::ScriptedCouncil(ModelServer& models)
       return others(call);
     }
     const std::optional<std::string> reply = Answer(prompt);
-    return reply ? ModelAnswer{.text = *reply} : ModelAnswer{.text = "...", .flaw = ModelAnswer::Flaw::kFallsSilent};
+    return reply ? ModelAnswer{.text = *reply}
+                 : ModelAnswer{.text = "...", .flaw = ModelAnswer::Flaw::kFallsSilent};
   });
 }
 
@@ -54,16 +58,22 @@ void ScriptedCouncil::Script(Replies replies, ModelScript others) {
   turns_.clear();
 }
 
-void ScriptedCouncil::Seat(Machine& machine, const UserProject& project, const std::string& more) const {
+void ScriptedCouncil::Seat(Machine& machine, const UserProject& project,
+                           const std::string& more) const {
   const Path bin = machine.root() / "tools/bin";
   Must(MakeFolders(bin));
   Must(WriteFile(bin / "relay", Contents(SourceFolder() / "tests/support/council_coder.py"), 0755));
   machine.environment["PATH"].insert(0, bin.native() + ":");
-  const std::string endpoint = absl::StrCat("{url: '", endpoint_url(), "', api_key: ", kEndpointKey, more, "}\n");
-  project.UseModels(models_, absl::StrCat(
-      "coders:\n  relay: {program: relay, key_formats: [openai], key_environment: ['BASE_URL={base_url}', 'KEY={key}', 'MODEL={model}']}\n",
-      "council:\n  fir: {model: gpt-4.1, perspective: What it costs to run", more, "}\n  ash: {model: claude-opus-4-5", more,
-      "}\n  cedar: {coder: relay, model: gpt-4.1", more, "}\n  birch: ", endpoint, "  elm: ", endpoint));
+  const std::string endpoint =
+      absl::StrCat("{url: '", endpoint_url(), "', api_key: ", kEndpointKey, more, "}\n");
+  project.UseModels(
+      models_,
+      absl::StrCat("coders:\n  relay: {program: relay, key_formats: [openai], key_environment: "
+                   "['BASE_URL={base_url}', 'KEY={key}', 'MODEL={model}']}\n",
+                   "council:\n  fir: {model: gpt-4.1, perspective: What it costs to run", more,
+                   "}\n  ash: {model: claude-opus-4-5", more,
+                   "}\n  cedar: {coder: relay, model: gpt-4.1", more, "}\n  birch: ", endpoint,
+                   "  elm: ", endpoint));
 }
 
 std::vector<CouncilTurn> ScriptedCouncil::turns() const {

@@ -1,7 +1,6 @@
 // One script that answers for a council's participants, through each of the three adapters.
 #pragma once
 
-
 #include <functional>
 
 #include "tests/support/user_project.h"

@@ -81,7 +81,9 @@ absl::StatusOr<v1::CoderReport> RunCoder(const v1::CodeWork& work, Workspace& wo
     case v1::CODER_KIND_COMMAND:
       return RunCommand(work, workspace);
     case v1::CODER_KIND_EXTERNAL:
-      return RunExternalCoder(work, {CoderInstructions(Prompt("coder_external"), work), CoderTask(work)}, workspace, context);
+      return RunExternalCoder(work,
+                              {CoderInstructions(Prompt("coder_external"), work), CoderTask(work)},
+                              workspace, context);
     case v1::CODER_KIND_MOCK:
       return RunMock(work, workspace, context);
     default:

@@ -25,7 +25,10 @@ constexpr int kNotFound = 127;
 // One attempt.
 class ExternalRun {
  public:
-  ExternalRun(const v1::CodeWork& work, const CoderErrand& errand, Workspace& workspace, StepContext& context) : work_(work), errand_(errand),
+  ExternalRun(const v1::CodeWork& work, const CoderErrand& errand, Workspace& workspace,
+              StepContext& context)
+      : work_(work),
+        errand_(errand),
         coder_(work.external()),
         workspace_(workspace),
         context_(context),
@@ -68,7 +71,8 @@ class ExternalRun {
   absl::StatusOr<v1::CommandRun> RunOnSignIn() {
     ABSL_ASSIGN_OR_RETURN(
         Meter::Call metered,
-        context_.meter.BeginOnSubscription(errand_.role,
+        context_.meter.BeginOnSubscription(
+            errand_.role,
             absl::StrCat(coder_.name(), coder_.model().empty() ? "" : "/", coder_.model())));
     for (const v1::SignInFile& file : coder_.sign_in_files()) {
       ABSL_ASSIGN_OR_RETURN(SignIn lent,
@@ -101,11 +105,11 @@ class ExternalRun {
   }
 
   absl::StatusOr<v1::CommandRun> Execute(Proxy& proxy) {
-    Invocation invocation = DescribeInvocation(
-        work_, workspace_.folder(),
-        absl::StrCat(
-            errand_.instructions, "- Hosts that you can reach: ",
-            hosts_.empty() ? "none" : ListPaths(hosts_, hosts_.size()), "\n\n", errand_.task));
+    Invocation invocation =
+        DescribeInvocation(work_, workspace_.folder(),
+                           absl::StrCat(errand_.instructions, "- Hosts that you can reach: ",
+                                        hosts_.empty() ? "none" : ListPaths(hosts_, hosts_.size()),
+                                        "\n\n", errand_.task));
     for (const auto& [path, contents] : invocation.files)
       ABSL_RETURN_IF_ERROR(Layers({workspace_.written().home}).Write(path, contents));
     SandboxCommand command{.script = std::move(invocation.script),
@@ -170,7 +174,8 @@ class ExternalRun {
 
 }  // namespace
 
-absl::StatusOr<v1::CoderReport> RunExternalCoder(const v1::CodeWork& work, const CoderErrand& errand, Workspace& workspace,
+absl::StatusOr<v1::CoderReport> RunExternalCoder(const v1::CodeWork& work,
+                                                 const CoderErrand& errand, Workspace& workspace,
                                                  StepContext& context) {
   return ExternalRun(work, errand, workspace, context).Run();
 }

@@ -14,7 +14,8 @@ struct CoderErrand {
 };
 
 // Adds the coder's sign-in to the workspace's secrets.
-absl::StatusOr<v1::CoderReport> RunExternalCoder(const v1::CodeWork& work, const CoderErrand& errand,
-                                                 Workspace& workspace, StepContext& context);
+absl::StatusOr<v1::CoderReport> RunExternalCoder(const v1::CodeWork& work,
+                                                 const CoderErrand& errand, Workspace& workspace,
+                                                 StepContext& context);
 
 }  // namespace snodo

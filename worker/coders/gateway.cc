@@ -152,7 +152,8 @@ std::optional<HttpResponse> Gateway::Forward(const GatewayCall& call,
   for (absl::Duration wait; (wait = pace.TakeTurn(absl::Now())) > absl::ZeroDuration();) {
     if (!closing.Sleep(wait)) return std::nullopt;
   }
-  absl::StatusOr<Meter::Call> metered = context_.meter.Begin(role_, endpoint, std::ssize(call.body) / kBytesPerToken, call.max_tokens);
+  absl::StatusOr<Meter::Call> metered = context_.meter.Begin(
+      role_, endpoint, std::ssize(call.body) / kBytesPerToken, call.max_tokens);
   if (!metered.ok()) {
     const absl::MutexLock lock(mutex_);
     problem_.Update(metered.status());

@@ -20,7 +20,9 @@ namespace snodo {
 class Gateway {
  public:
   // Cancels `stop` when a budget refuses a call. Arguments must outlive it.
-  Gateway(const v1::ModelSettings& model, std::string role, StepContext& context, const Cancellation& stop) : model_(model), role_(std::move(role)), context_(context), stop_(stop) {}
+  Gateway(const v1::ModelSettings& model, std::string role, StepContext& context,
+          const Cancellation& stop)
+      : model_(model), role_(std::move(role)), context_(context), stop_(stop) {}
 
   // As Proxy::OwnServer. SIGPIPE must be ignored.
   void Serve(const Fd& client, const Cancellation& closing);

@@ -13,15 +13,18 @@ namespace snodo {
 
 absl::StatusOr<v1::Statement> Deliberate(const v1::DeliberateWork& work, Repository& repository,
                                          Workspaces& workspaces, StepContext& context) {
-  if (Word(work.stage()).empty()) return InvalidArgument("this worker does not know that stage; upgrade it");
-  Speaker speaker({work.participant(), work.peers(), Word(work.stage()), work.commit(), work.workspace()},
-                  repository, workspaces, context);
+  if (Word(work.stage()).empty())
+    return InvalidArgument("this worker does not know that stage; upgrade it");
+  Speaker speaker(
+      {work.participant(), work.peers(), Word(work.stage()), work.commit(), work.workspace()},
+      repository, workspaces, context);
   v1::Statement statement;
-  const absl::Status consulted = speaker.Consult(
-      StageInstructions(work.stage()), StageRequest(work), [&](const std::string&, const Json& reply) -> absl::Status {
-        ABSL_ASSIGN_OR_RETURN(statement, ReadStatement(work, reply));
-        return absl::OkStatus();
-      });
+  const absl::Status consulted =
+      speaker.Consult(StageInstructions(work.stage()), StageRequest(work),
+                      [&](const std::string&, const Json& reply) -> absl::Status {
+                        ABSL_ASSIGN_OR_RETURN(statement, ReadStatement(work, reply));
+                        return absl::OkStatus();
+                      });
   if (!consulted.ok() && ToFault(consulted).kind() != v1::FAULT_KIND_MODEL) return consulted;
   statement.set_error(ToUtf8(consulted.message()));
   *statement.mutable_exchanges() = speaker.exchanges();
@@ -30,19 +33,21 @@ absl::StatusOr<v1::Statement> Deliberate(const v1::DeliberateWork& work, Reposit
 
 absl::StatusOr<v1::Verdict> ReviewChange(const v1::JudgeWork& work, Repository& repository,
                                          Workspaces& workspaces, StepContext& context) {
-  Speaker speaker({work.reviewer(), work.peers(), work.validator().type(), work.commit(), work.workspace()},
-                  repository, workspaces, context);
+  Speaker speaker(
+      {work.reviewer(), work.peers(), work.validator().type(), work.commit(), work.workspace()},
+      repository, workspaces, context);
   const std::string instructions = JudgeInstructions(work) + "\n" + Prompt("council_change");
-  return JudgeChange(work, work.reviewer().model(), repository, context,
-                     [&](const std::string& request) -> absl::StatusOr<v1::Verdict> {
-                       v1::Verdict verdict;
-                       ABSL_RETURN_IF_ERROR(speaker.Consult(
-                           instructions, request, [&](const std::string& reply, const Json&) -> absl::Status {
-                             ABSL_ASSIGN_OR_RETURN(verdict, ReadVerdictReply(reply));
-                             return absl::OkStatus();
-                           }));
-                       return verdict;
-                     });
+  return JudgeChange(
+      work, work.reviewer().model(), repository, context,
+      [&](const std::string& request) -> absl::StatusOr<v1::Verdict> {
+        v1::Verdict verdict;
+        ABSL_RETURN_IF_ERROR(speaker.Consult(
+            instructions, request, [&](const std::string& reply, const Json&) -> absl::Status {
+              ABSL_ASSIGN_OR_RETURN(verdict, ReadVerdictReply(reply));
+              return absl::OkStatus();
+            }));
+        return verdict;
+      });
 }
 
 }  // namespace snodo

@@ -26,7 +26,10 @@ class Speaker {
 
   // Arguments must outlive it.
   Speaker(Setting setting, Repository& repository, Workspaces& workspaces, StepContext& context)
-      : setting_(std::move(setting)), repository_(repository), workspaces_(workspaces), context_(context) {}
+      : setting_(std::move(setting)),
+        repository_(repository),
+        workspaces_(workspaces),
+        context_(context) {}
 
   // Tells it who it is and who its peers are, and then `instructions`. A reply that cannot be used,
   // or that is written as a peer, is asked for once more. Each goes into the step's journal.

@@ -27,19 +27,27 @@ std::string TextName(v1::CouncilStage stage) {
 // Each piece is a block of its own, so that no participant can write another's words, or an id.
 std::string Quote(const v1::Statement& statement, const std::string& reader) {
   const bool ratifies = statement.stage() == v1::COUNCIL_STAGE_RATIFY;
-  std::string text = absl::StrCat(
-      "\n## The ", !ratifies ? TextName(statement.stage()) : statement.accepts() ? "acceptance" : "rejection", " of ",
-      statement.participant(), statement.participant() == reader ? " (your own)" : "", "\n");
-  if (statement.has_confidence()) absl::StrAppend(&text, "Confidence: ", statement.confidence(), "\n");
+  std::string text = absl::StrCat("\n## The ",
+                                  !ratifies             ? TextName(statement.stage())
+                                  : statement.accepts() ? "acceptance"
+                                                        : "rejection",
+                                  " of ", statement.participant(),
+                                  statement.participant() == reader ? " (your own)" : "", "\n");
+  if (statement.has_confidence())
+    absl::StrAppend(&text, "Confidence: ", statement.confidence(), "\n");
   if (!statement.text().empty()) text += DataBlock(TextName(statement.stage()), statement.text());
   for (const v1::Objection& objection : statement.objections()) {
-    absl::StrAppend(&text, ratifies ? "Reason " : objection.blocker() ? "Blocker " : "Finding ", objection.id(),
-                    ratifies ? "" : ", on the proposal of " + objection.about(), ":\n",
-                    DataBlock("objection", objection.text()));
+    absl::StrAppend(&text,
+                    ratifies              ? "Reason "
+                    : objection.blocker() ? "Blocker "
+                                          : "Finding ",
+                    objection.id(), ratifies ? "" : ", on the proposal of " + objection.about(),
+                    ":\n", DataBlock("objection", objection.text()));
   }
   for (const v1::Rejoinder& rejoinder : statement.rejoinders()) {
-    absl::StrAppend(&text, "On ", rejoinder.objection_id(), rejoinder.resolved() ? ", said to be resolved" : ", left open",
-                    ":\n", DataBlock("answer", rejoinder.text()));
+    absl::StrAppend(&text, "On ", rejoinder.objection_id(),
+                    rejoinder.resolved() ? ", said to be resolved" : ", left open", ":\n",
+                    DataBlock("answer", rejoinder.text()));
   }
   return text;
 }
@@ -49,7 +57,8 @@ std::string TextOf(const Json& object, std::string_view name) {
 }
 
 absl::StatusOr<bool> Flag(const Json& object, std::string_view name) {
-  if (!Member(object, name).is_boolean()) return InvalidArgument("`", name, "` must be true or false");
+  if (!Member(object, name).is_boolean())
+    return InvalidArgument("`", name, "` must be true or false");
   return Member(object, name).get<bool>();
 }
 
@@ -59,7 +68,8 @@ absl::StatusOr<Json> ListOf(const Json& reply, std::string_view name, bool requi
   return InvalidArgument("`", name, "` must be a list");
 }
 
-absl::Status ReadFindings(const v1::DeliberateWork& work, const Json& reply, v1::Statement& statement) {
+absl::Status ReadFindings(const v1::DeliberateWork& work, const Json& reply,
+                          v1::Statement& statement) {
   ABSL_ASSIGN_OR_RETURN(const Json findings, ListOf(reply, "findings", /*required=*/true));
   for (const Json& finding : findings) {
     v1::Objection& objection = *statement.add_objections();
@@ -106,9 +116,11 @@ std::string StageInstructions(v1::CouncilStage stage) {
 
 std::string StageRequest(const v1::DeliberateWork& work) {
   std::string request = "# The problem\n\n" + DataBlock("problem", work.problem());
-  if (!work.background().empty()) request += "\n# Background\n\n" + DataBlock("background", work.background());
+  if (!work.background().empty())
+    request += "\n# Background\n\n" + DataBlock("background", work.background());
   if (!work.earlier().empty()) request += "\n# What has been said\n";
-  for (const v1::Statement& statement : work.earlier()) request += Quote(statement, work.participant().name());
+  for (const v1::Statement& statement : work.earlier())
+    request += Quote(statement, work.participant().name());
   return request;
 }
 

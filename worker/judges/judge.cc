@@ -40,7 +40,8 @@ absl::StatusOr<v1::Verdict> Hear(const v1::JudgeWork& work, const std::vector<To
 
 // Leaves half of a small context for the instructions, the tools' results and the reply.
 size_t PartBytes(const v1::ModelSettings& settings) {
-  const int64_t context = settings.endpoints().empty() ? 0 : settings.endpoints(0).facts().context_tokens();
+  const int64_t context =
+      settings.endpoints().empty() ? 0 : settings.endpoints(0).facts().context_tokens();
   return context > 0
              ? std::clamp<size_t>(context * kBytesPerToken / 2, limits::kKiB, kDiffPartBytes)
              : kDiffPartBytes;
@@ -86,9 +87,10 @@ absl::StatusOr<v1::Verdict> Judge(const v1::JudgeWork& work, const Repository& r
 }
 
 absl::StatusOr<v1::Verdict> JudgeChange(const v1::JudgeWork& work, const v1::ModelSettings& model,
-                                        const Repository& repository, StepContext& context, HearPart hear) {
-  ABSL_ASSIGN_OR_RETURN(const DiffParts diff, SplitDiff(repository, work.base_commit(),
-                                                        work.commit(), PartBytes(model)));
+                                        const Repository& repository, StepContext& context,
+                                        HearPart hear) {
+  ABSL_ASSIGN_OR_RETURN(const DiffParts diff,
+                        SplitDiff(repository, work.base_commit(), work.commit(), PartBytes(model)));
   // A blocker that a cap will lower settles nothing, so the remaining parts must still be read.
   const v1::Severity cap = work.validator().severity_cap();
   const bool blocker_is_final = cap == v1::SEVERITY_UNSPECIFIED || cap == v1::SEVERITY_BLOCKER;
@@ -97,9 +99,8 @@ absl::StatusOr<v1::Verdict> JudgeChange(const v1::JudgeWork& work, const v1::Mod
     if (diff.parts.size() > 1)
       context.say(absl::StrCat(work.validator().id(), ": reading part ", part + 1, " of ",
                                diff.parts.size()));
-    ABSL_ASSIGN_OR_RETURN(
-        v1::Verdict heard,
-        hear(JudgeRequest(work, context.task_id, &diff, part)));
+    ABSL_ASSIGN_OR_RETURN(v1::Verdict heard,
+                          hear(JudgeRequest(work, context.task_id, &diff, part)));
     Combine(std::move(heard), verdict);
     if (verdict.severity() == v1::SEVERITY_BLOCKER && blocker_is_final) return verdict;
   }

@@ -18,7 +18,8 @@ absl::StatusOr<v1::Verdict> Judge(const v1::JudgeWork& work, const Repository& r
 // were not read is at best a warn for a person.
 using HearPart = absl::FunctionRef<absl::StatusOr<v1::Verdict>(const std::string& request)>;
 absl::StatusOr<v1::Verdict> JudgeChange(const v1::JudgeWork& work, const v1::ModelSettings& model,
-                                        const Repository& repository, StepContext& context, HearPart hear);
+                                        const Repository& repository, StepContext& context,
+                                        HearPart hear);
 
 absl::StatusOr<std::string> RewriteSpec(const v1::RewriteWork& work, StepContext& context);
 

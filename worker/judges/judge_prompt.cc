@@ -61,7 +61,8 @@ std::string JudgeInstructions(const v1::JudgeWork& work) {
 }
 
 std::string JudgeSystemPrompt(const v1::JudgeWork& work, bool has_tools) {
-  return JudgeInstructions(work) + "\n" + Prompt(has_tools ? "judge_reply_tool" : "judge_reply_json");
+  return JudgeInstructions(work) + "\n" +
+         Prompt(has_tools ? "judge_reply_tool" : "judge_reply_json");
 }
 
 std::string JudgeRequest(const v1::JudgeWork& work, const std::string& task_id,

@@ -64,7 +64,8 @@ absl::StatusOr<std::string> Reader::Ask(std::string request) {
       return NoAnswer("its reply was cut off; raise `" + options_.section + ".max_tokens`");
     conversation_.messages.emplace_back(*reply);
     if (reply->calls.empty()) {
-      if (reply->text.size() > kAnswerBytes) return NoAnswer("its answer is over the limit on its size");
+      if (reply->text.size() > kAnswerBytes)
+        return NoAnswer("its answer is over the limit on its size");
       return CleanText(ToUtf8(reply->text));
     }
     if (turns_ >= options_.max_turns)

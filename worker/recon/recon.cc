@@ -12,24 +12,28 @@ constexpr int kProbeTokens = 16;
 
 std::string Question(const v1::ReconWork& work) {
   return absl::StrCat("# The question\n\n", work.query(), "\n",
-                      work.paths().empty() ? "" : "\nLook under these paths:\n" +
-                                            DataBlock("paths", ListPaths(work.paths(), 1000)));
+                      work.paths().empty() ? ""
+                                           : "\nLook under these paths:\n" +
+                                                 DataBlock("paths", ListPaths(work.paths(), 1000)));
 }
 
 std::string Complaint(const v1::ReconAnswer& answer) {
   std::string complaint =
       answer.citations().empty() ? "Your answer cites no place in this project's files. " : "";
   for (const v1::Citation& place : answer.false_citations())
-    absl::StrAppend(&complaint, "There is no ", PrintablePath(place.path()), ":", place.line(), ". ");
-  return complaint + "Give the whole answer again, citing places that you have read as `path:line`.";
+    absl::StrAppend(&complaint, "There is no ", PrintablePath(place.path()), ":", place.line(),
+                    ". ");
+  return complaint +
+         "Give the whole answer again, citing places that you have read as `path:line`.";
 }
 
 absl::StatusOr<v1::ReconAnswer> Scout(const v1::ReconWork& work, const Repository& repository,
                                       const std::string& tree, int endpoint, StepContext& context) {
   Model model(work.model(), endpoint, "recon", context);
   if (endpoint + 1 < work.model().endpoints_size()) model.set_rate_patience(absl::Seconds(30));
-  Reader reader(model, repository,
-                {Prompt("recon") + "\n" + Prompt("data"), tree, work.model().max_tool_turns(), "llm.recon"});
+  Reader reader(
+      model, repository,
+      {Prompt("recon") + "\n" + Prompt("data"), tree, work.model().max_tool_turns(), "llm.recon"});
   const auto ask = [&](std::string request) -> absl::StatusOr<v1::ReconAnswer> {
     v1::ReconAnswer answer;
     ABSL_ASSIGN_OR_RETURN(*answer.mutable_text(), reader.Ask(std::move(request)));

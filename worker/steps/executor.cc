@@ -6,10 +6,10 @@
 #include "common/base/text.h"
 #include "worker/agent/reading.h"
 #include "worker/coders/coder.h"
+#include "worker/council/council.h"
 #include "worker/judges/judge.h"
 #include "worker/recon/recon.h"
 #include "worker/steps/test_integrity.h"
-#include "worker/council/council.h"
 
 namespace snodo {
 namespace {
@@ -98,8 +98,9 @@ absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepConte
   switch (step.work_case()) {
     case v1::Step::kJudge: {
       ABSL_ASSIGN_OR_RETURN(*result.mutable_verdict(),
-                            step.judge().has_reviewer() ? ReviewChange(step.judge(), repository, workspaces_, context)
-                                                        : Judge(step.judge(), repository, context));
+                            step.judge().has_reviewer()
+                                ? ReviewChange(step.judge(), repository, workspaces_, context)
+                                : Judge(step.judge(), repository, context));
       return result;
     }
     case v1::Step::kCheck: {
@@ -134,7 +135,8 @@ absl::StatusOr<v1::StepResult> Executor::Execute(const v1::Step& step, StepConte
       return result;
     }
     case v1::Step::kDeliberate: {
-      ABSL_ASSIGN_OR_RETURN(*result.mutable_statement(), Deliberate(step.deliberate(), repository, workspaces_, context));
+      ABSL_ASSIGN_OR_RETURN(*result.mutable_statement(),
+                            Deliberate(step.deliberate(), repository, workspaces_, context));
       return result;
     }
     case v1::Step::kPrepare:
