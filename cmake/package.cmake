@@ -28,7 +28,7 @@ string(SUBSTRING ${relocated}${padding} 0 ${length} relocated)
 string(REGEX REPLACE "[].*^$[|]" "\\\\\\0" pattern ${SNODO_TOOLCHAIN})
 install(CODE "
   execute_process(COMMAND sed -i [=[s|${pattern}|${relocated}|g]=] initdb postgres
-                  WORKING_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}/${bundle}/bin\"
+                  WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${bundle}/bin\"
                   COMMAND_ERROR_IS_FATAL ANY)")
 
 # Every shared library that those programs load, except the C library's own.
@@ -48,6 +48,19 @@ install(CODE "
   file(INSTALL \${libraries} DESTINATION \"\${CMAKE_INSTALL_PREFIX}/${bundle}/lib\"
        FOLLOW_SYMLINK_CHAIN)")
 
-set(CPACK_GENERATOR TGZ)
+install(CODE "
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/bundle_licences.sh ${SNODO_TOOLCHAIN}
+                          \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${bundle}\"
+                          cli11 cpp-httplib jwt-cpp nlohmann_json tomlplusplus
+                  COMMAND_ERROR_IS_FATAL ANY)")
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_CONTACT "The snodo authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Governance server for AI-written code")
+set(CPACK_PACKAGE_DESCRIPTION "Every task passes a protocol's validators before and after a coder works on it.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE amd64)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git (>= 1:2.31), libc6 (>= 2.34)")
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_PACKAGE_FILE_NAME snodo-${PROJECT_VERSION}-linux-x86_64)
 include(CPack)
