@@ -16,8 +16,15 @@ ABSL_FLAG(std::string, listen, "",
           "HOST:PORT of a team server, where every call needs TLS and a token");
 ABSL_FLAG(std::string, socket, "",
           "In place of --listen: a unix socket, whose callers are trusted fully");
-ABSL_FLAG(std::string, http_listen, "",
-          "With --listen: HOST:PORT for /metrics, /healthz and /readyz, over HTTPS");
+ABSL_FLAG(
+    std::string, http_listen, "",
+    "With --listen: HOST:PORT for the web console, /metrics, /healthz and /readyz, over HTTPS");
+ABSL_FLAG(
+    std::string, console_listen, "",
+    "With --listen: HOST:PORT for the web console alone, which --http_listen then leaves out");
+ABSL_FLAG(
+    std::string, console_file, "",
+    "With --socket: a file for the URL of the web console, which listens on loopback once asked");
 ABSL_FLAG(std::string, key_dir, "",
           "Folder of the keys, certificate and first tokens, made if absent (required)");
 ABSL_FLAG(std::string, cache_dir, "", "Folder for caches, which can be thrown away (required)");
@@ -60,6 +67,8 @@ ServerOptions ReadFlags() {
           .socket = absl::GetFlag(FLAGS_socket),
           .listen = absl::GetFlag(FLAGS_listen),
           .http_listen = absl::GetFlag(FLAGS_http_listen),
+          .console_listen = absl::GetFlag(FLAGS_console_listen),
+          .console_file = absl::GetFlag(FLAGS_console_file),
           .key_folder = absl::GetFlag(FLAGS_key_dir),
           .hostnames = Hostnames(),
           .certificate_file = absl::GetFlag(FLAGS_tls_cert),
@@ -88,8 +97,10 @@ absl::Status Run(const Cancellation& stop) {
     return InvalidArgument(
         "--database, --key_dir, --cache_dir and one of --listen and --socket are required; see "
         "--help");
-  if (!options.http_listen.empty() && !backend.team)
-    return InvalidArgument("--http_listen needs --listen");
+  if (!(options.http_listen.empty() && options.console_listen.empty()) && !backend.team)
+    return InvalidArgument("--http_listen and --console_listen need --listen");
+  if (!options.console_file.empty() && backend.team)
+    return InvalidArgument("--console_file needs --socket");
   if (backend.lease_time < absl::Seconds(1) || backend.lease_time > absl::Hours(1))
     return InvalidArgument("--lease must be from 1s to 1h");
   if (std::min(options.retention.logs, options.retention.packs) < absl::Hours(24))

@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
+#include "cli/flow/decide.h"
 #include "cli/flow/follow.h"
-#include "cli/flow/launch.h"
 #include "cli/flow/views.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
@@ -51,23 +51,7 @@ absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& sh
   request.set_decision_etag(shown.decision_etag());
   request.set_ruling(ruling);
   request.set_justification(args.Text("--reason"));
-  // Once the change is judged, nothing that follows calls a model.
-  const bool calls_models =
-      shown.stage() == v1::STAGE_PROPOSAL || shown.state() != v1::TASK_STATE_ESCALATED;
-  if (ruling == v1::RULING_PROCEED && calls_models && !open.client.team()) {
-    RunRequest run = Continuing(shown, CurrentRules(shown));
-    run.judges_only = shown.has_handoff_rules() || shown.has_imported();
-    for (const v1::PendingDecision& question : shown.pending_decisions()) {
-      if (!question.scope().empty())
-        run.model_overrides[question.scope()] = question.proposed_model();
-    }
-    ABSL_RETURN_IF_ERROR(ChooseSettings(run, shown.checkout().path(), *request.mutable_settings(),
-                                        *request.mutable_credentials()));
-  }
-  if (ruling == v1::RULING_PROCEED)
-    ABSL_RETURN_IF_ERROR(AddRemoteAccess(open, shown, *request.mutable_credentials()));
-  ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::DecideTask, request));
-  return response.task();
+  return SendDecision(open, shown, std::move(request));
 }
 
 Outcome List(const ConnectedProject& open, const Args& args) {

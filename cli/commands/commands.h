@@ -14,6 +14,7 @@ Command CacheCommand();
 Command CloudCommand();
 Command ConfigCommand();
 Command ContextCommand();
+Command DashboardCommand();
 Command DoctorCommand();
 Command DownCommand();
 Command InitCommand();

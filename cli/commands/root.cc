@@ -47,6 +47,7 @@ const Command& RootCommand() {
           ValidateCommand(),
           AuthorizeCommand(),
           StatusCommand(),
+          DashboardCommand(),
           TaskCommand(),
           LaneCommand(),
           PlanCommand(),

@@ -154,7 +154,8 @@ absl::Status Supervise(const StackLayout& layout) {
       {.argv = {SiblingProgram("snodo-controller"), "--database",
                 "user=snodo dbname=postgres host=" + layout.sockets.native(), "--socket",
                 layout.controller_socket(), "--key_dir", layout.root / "keys", "--cache_dir",
-                layout.root / "controller", "--exit_when_idle", idle.empty() ? "1h" : idle}});
+                layout.root / "controller", "--console_file", layout.root / "console.url",
+                "--exit_when_idle", idle.empty() ? "1h" : idle}});
   Service worker("snodo-worker", {.argv = {SiblingProgram("snodo-worker"), "--server",
                                            "unix:" + layout.controller_socket().native(),
                                            "--data_dir", layout.root / "worker"}});

@@ -121,6 +121,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"coders.*.input_tokens", kList},
     {"coders.*.output_tokens", kList},
     {"server.allowed_models", kList},
+    {"console.url"},
     {"oidc.issuer"},
     {"oidc.client_id"},
     {"oidc.client_secret", kSecret},

@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 #include <jwt-cpp/traits/nlohmann-json/defaults.h>
 
+#include "common/base/digest.h"
 #include "common/base/text.h"
 #include "common/net/http.h"
 
@@ -16,6 +17,16 @@ absl::Status Refusal(const Json& reply) {
   return absl::PermissionDeniedError(
       absl::StrCat("the sign-in provider answered `", FirstLine(TextMember(reply, "error"), 60),
                    "` ", FirstLine(TextMember(reply, "error_description"), 300)));
+}
+
+// `claims` have been verified.
+absl::StatusOr<SignIn> SignInOf(const Json& claims) {
+  if (TextMember(claims, "email").empty() || Member(claims, "email_verified") != true)
+    return absl::PermissionDeniedError(
+        "the sign-in provider's ID token vouches for no email address; have it include `email` and "
+        "`email_verified`");
+  return SignIn{TextMember(claims, "email"),
+                absl::StrCat(TextMember(claims, "iss"), " ", TextMember(claims, "sub"))};
 }
 
 }  // namespace
@@ -42,8 +53,7 @@ absl::StatusOr<OidcProvider> OidcProvider::Discover(const Config& config,
     return FailedPrecondition("the sign-in provider calls itself `",
                               FirstLine(TextMember(provider.discovery_, "issuer"), 200),
                               "`; set `oidc.issuer` to exactly that");
-  if (!provider.discovery_.contains("device_authorization_endpoint"))
-    return FailedPrecondition("the sign-in provider does not offer the device flow");
+
   return provider;
 }
 
@@ -72,6 +82,8 @@ absl::StatusOr<Json> OidcProvider::Call(const std::string& url, const std::strin
 }
 
 absl::StatusOr<DeviceCode> OidcProvider::Start() const {
+  if (!discovery_.contains("device_authorization_endpoint"))
+    return FailedPrecondition("the sign-in provider does not offer the device flow");
   ABSL_ASSIGN_OR_RETURN(
       const Json reply,
       Call(TextMember(discovery_, "device_authorization_endpoint"), "scope=openid%20email"));
@@ -128,11 +140,35 @@ absl::StatusOr<SignIn> OidcProvider::Poll(const std::string& device_code) const 
     return SignIn{.slow_down = error == "slow_down"};
   if (!error.empty()) return Refusal(reply);
   ABSL_ASSIGN_OR_RETURN(const Json claims, Verify(TextMember(reply, "id_token")));
-  if (TextMember(claims, "email").empty() || Member(claims, "email_verified") != true)
-    return absl::PermissionDeniedError(
-        "the sign-in provider's ID token vouches for no email address; have it include `email` and "
-        "`email_verified`");
-  return SignIn{TextMember(claims, "email"), absl::StrCat(issuer_, " ", TextMember(claims, "sub"))};
+  return SignInOf(claims);
+}
+
+absl::StatusOr<std::string> OidcProvider::AuthorizationUrl(const CodeFlow& flow) const {
+  const std::string endpoint = TextMember(discovery_, "authorization_endpoint");
+  if (!endpoint.starts_with("https://"))
+    return FailedPrecondition("the sign-in provider has no authorization endpoint at https://");
+  std::string challenge;
+  CHECK(absl::HexStringToBytes(Sha256Hex(flow.verifier), &challenge));
+  return absl::StrCat(
+      endpoint, absl::StrContains(endpoint, '?') ? "&" : "?",
+      "response_type=code&scope=openid%20email&client_id=", UrlEscape(client_id_),
+      "&redirect_uri=", UrlEscape(flow.redirect_uri), "&state=", flow.state, "&nonce=", flow.nonce,
+      "&code_challenge_method=S256&code_challenge=", absl::WebSafeBase64Escape(challenge));
+}
+
+absl::StatusOr<SignIn> OidcProvider::Redeem(const CodeFlow& flow, const Json& callback) const {
+  if (callback.contains("error")) return Refusal(callback);
+  ABSL_ASSIGN_OR_RETURN(
+      const Json reply,
+      Call(TextMember(discovery_, "token_endpoint"),
+           absl::StrCat(
+               "grant_type=authorization_code&code=", UrlEscape(TextMember(callback, "code")),
+               "&redirect_uri=", UrlEscape(flow.redirect_uri), "&code_verifier=", flow.verifier)));
+  if (reply.contains("error")) return Refusal(reply);
+  ABSL_ASSIGN_OR_RETURN(const Json claims, Verify(TextMember(reply, "id_token")));
+  if (TextMember(claims, "nonce") != flow.nonce)
+    return absl::PermissionDeniedError("the sign-in provider's ID token is for another sign-in");
+  return SignInOf(claims);
 }
 
 }  // namespace snodo

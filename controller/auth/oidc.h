@@ -1,5 +1,6 @@
-// Signs people in at an OpenID provider by the device flow (RFC 8628). The controller is the
-// provider's client, so a CLI never handles the client's secret or the provider's tokens.
+// Signs people in at an OpenID provider: a CLI by the device flow (RFC 8628), and a browser by an
+// authorization code with PKCE (RFC 7636). The controller is the provider's client, so neither
+// handles the client's secret or the provider's tokens.
 #pragma once
 
 #include <string>
@@ -9,6 +10,17 @@
 #include "common/config/config.h"
 
 namespace snodo {
+
+// Short, because the provider is not asked again whether the person still works here.
+inline constexpr absl::Duration kSignInLifetime = absl::Hours(24 * 7);
+
+// One browser's attempt. The last three are random.
+struct CodeFlow {
+  std::string redirect_uri;
+  std::string state;
+  std::string nonce;
+  std::string verifier;
+};
 
 struct DeviceCode {
   std::string device_code;
@@ -33,6 +45,12 @@ class OidcProvider {
   absl::StatusOr<DeviceCode> Start() const;
   // Checks the ID token's signature, issuer, audience and times, and that its address is verified.
   absl::StatusOr<SignIn> Poll(const std::string& device_code) const;
+
+  // Where to send the browser.
+  absl::StatusOr<std::string> AuthorizationUrl(const CodeFlow& flow) const;
+  // Checks the same as Poll, and the nonce. `callback` has the parameters that the browser came
+  // back with.
+  absl::StatusOr<SignIn> Redeem(const CodeFlow& flow, const Json& callback) const;
 
  private:
   OidcProvider(const Config& config, const Cancellation& stop);

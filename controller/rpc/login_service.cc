@@ -5,8 +5,6 @@
 namespace snodo {
 namespace {
 
-// Short, because the provider is not asked again whether the person still works here.
-constexpr absl::Duration kSignInLifetime = absl::Hours(24 * 7);
 constexpr std::string_view kHandleOwner = "sign-in";
 
 class LoginService final : public v1::LoginService::Service {

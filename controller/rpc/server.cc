@@ -1,5 +1,6 @@
 #include "controller/rpc/server.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -17,6 +18,7 @@
 #include "controller/loops/plan_driver.h"
 #include "controller/rpc/service.h"
 #include "controller/store/task_queries.h"
+#include "controller/web/console.h"
 
 namespace snodo {
 namespace {
@@ -154,11 +156,23 @@ absl::Status RunServer(const ServerOptions& options, const Cancellation& stop) {
                      .native()
               << " --token - < " << (options.key_folder / "admin.token").native();
   }
-  const std::vector<std::unique_ptr<grpc::Service>> services = MakeServices(backend);
+  const bool shares_port = options.console_listen.empty();
+  Console console(backend,
+                  {.address = shares_port ? options.http_listen : options.console_listen,
+                   .tls = files.tls,
+                   .other_pages = team && shares_port ? PagesOf(backend) : Listener::Handler(),
+                   .url_file = options.console_file});
+  std::vector<std::unique_ptr<grpc::Service>> services = MakeServices(backend);
+  services.push_back(MakeConsoleService(backend, console));
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
                         Listen(options, files.tls, services));
+  grpc::ChannelArguments inner;
+  inner.SetMaxReceiveMessageSize(limits::kMessageBytes);
+  inner.SetInt(GRPC_ARG_MAX_METADATA_SIZE, limits::kMiB);
+  const absl::Cleanup stop_console = [&] { console.Stop(); };
+  ABSL_RETURN_IF_ERROR(console.Start(server->InProcessChannel(inner)));
   std::optional<Listener> status;
-  if (!options.http_listen.empty()) {
+  if (!shares_port && !options.http_listen.empty()) {
     ABSL_ASSIGN_OR_RETURN(
         status,
         Listener::Start({.address = options.http_listen, .tls = files.tls}, PagesOf(backend)));

@@ -14,8 +14,11 @@ struct ServerOptions {
   // One of these two: a laptop's socket, or a team server's `HOST:PORT`.
   Path socket;
   std::string listen;
-  // For metrics and health. May be empty.
+  // For metrics and health, and for the console unless that has the second. Either may be empty.
   std::string http_listen;
+  std::string console_listen;
+  // On a laptop, where the console's URL is kept.
+  Path console_file;
   Path key_folder;
   // For a certificate that has to be made.
   std::vector<std::string> hostnames;

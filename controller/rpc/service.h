@@ -12,6 +12,8 @@
 
 namespace snodo {
 
+class Console;
+
 // `read` gives the request, or its first message, once the caller is known.
 grpc::Status Serve(Backend& backend, const grpc::ServerContext& context, const char* method,
                    absl::FunctionRef<const google::protobuf::Message&()> read,
@@ -30,6 +32,7 @@ absl::Status StreamStatus(const Backend& backend, Gate::Pass& pass);
 
 std::unique_ptr<grpc::Service> MakeAdminService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeCodeService(Backend& backend);
+std::unique_ptr<grpc::Service> MakeConsoleService(Backend& backend, Console& console);
 std::unique_ptr<grpc::Service> MakeEvidenceService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeInsightService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeLoginService(Backend& backend);

@@ -136,7 +136,8 @@ absl::StatusOr<Caller> PrincipalStore::Authenticate(const std::string& hash) {
   return database_.Ask<Caller>([&](Sql& sql) -> absl::StatusOr<Caller> {
     const pqxx::result rows = sql.Run(R"(
         SELECT id, name, extract(epoch FROM create_time), extract(epoch FROM expire_time), revoked, expire_time < now(), principals.body, grants.body
-        FROM tokens JOIN principals ON name = tokens.principal LEFT JOIN grants ON grants.principal = name WHERE hash = $1)",
+        FROM tokens JOIN principals ON name = tokens.principal LEFT JOIN grants ON grants.principal = name
+        WHERE hash = $1 OR id = (SELECT token_id FROM console_sessions WHERE hash = $1 AND NOT is_link AND expire_time > now()))",
                                       hash);
     const auto refuse = [](std::string_view why) {
       return absl::UnauthenticatedError(absl::StrCat(
