@@ -42,6 +42,7 @@ services:
       - snodo-controller
       - --listen=0.0.0.0:7443
       - --http_listen=0.0.0.0:9443
+      - --console_listen=0.0.0.0:8443
       - --key_dir=/etc/snodo/keys
       - --cache_dir=/var/cache/snodo/controller
       - --drain_time=20s
@@ -53,7 +54,7 @@ services:
       postgres: {condition: service_healthy}
     stop_grace_period: 35s
     networks: [default, database]
-    ports: ["${SNODO_BIND:-127.0.0.1}:7443:7443"]
+    ports: ["${SNODO_BIND:-127.0.0.1}:7443:7443", "${SNODO_BIND:-127.0.0.1}:8443:8443"]
     volumes: [keys:/etc/snodo/keys:ro, /var/cache/snodo]
 
   worker:

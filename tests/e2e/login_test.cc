@@ -1,87 +1,13 @@
 // Getting in to a team server.
-#include <absl/strings/escaping.h>
-#include <absl/synchronization/mutex.h>
 #include <sys/stat.h>
 
 #include "common/base/text.h"
+#include "tests/support/oidc_provider.h"
 #include "tests/support/paths.h"
 #include "tests/support/team.h"
 
 namespace snodo::test {
 namespace {
-
-// Node's own crypto signs, so that both ends do not share one library's reading of the format.
-constexpr const char* kSigner = R"(
-  const crypto = require('crypto'), claims = process.argv[1];
-  const pair = () => crypto.generateKeyPairSync('rsa', {modulusLength: 2048}), own = pair();
-  const text = [JSON.stringify({alg: 'RS256', kid: 'k'}), claims].map(part => Buffer.from(part).toString('base64url')).join('.');
-  const signature = crypto.sign('sha256', Buffer.from(text), (claims.includes('forged') ? pair() : own).privateKey);
-  console.log(JSON.stringify({keys: [{...own.publicKey.export({format: 'jwk'}), kid: 'k', use: 'sig'}], id_token: text + '.' + signature.toString('base64url')}));
-)";
-
-// An OpenID provider that knows only the device flow, and refuses what RFC 8628 has it refuse.
-class FakeProvider {
- public:
-  std::string url() const { return http_.url(); }
-  std::string certificate() const { return Contents(folder_.path() / "certificate"); }
-
-  // The next sign-in is pending once, and then yields these claims over the usual ones.
-  void WillVouch(const Json& changes) {
-    const int64_t now = absl::ToUnixSeconds(absl::Now());
-    Json claims = {{"iss", url()},
-                   {"aud", "snodo"},
-                   {"sub", "1"},
-                   {"iat", now},
-                   {"exp", now + 300},
-                   {"email", "Ana@Example.com"},
-                   {"email_verified", true}};
-    claims.merge_patch(changes);
-    const absl::MutexLock lock(mutex_);
-    signed_ =
-        Must(ParseJson(Must(RunProcess({.argv = {"node", "-e", kSigner, DumpJson(claims)}})).out));
-    polls_ = changes.empty() ? 0 : 1;
-  }
-
- private:
-  ServedResponse Serve(ServedRequest request) {
-    const auto reply = [](int status, const Json& body) {
-      return ServedResponse{.status = status, .pieces = {DumpJson(body)}};
-    };
-    const absl::MutexLock lock(mutex_);
-    if (request.path == "/.well-known/openid-configuration")
-      return reply(200, {{"issuer", url()},
-                         {"device_authorization_endpoint", url() + "/device"},
-                         {"token_endpoint", url() + "/token"},
-                         {"jwks_uri", url() + "/keys"}});
-    if (request.path == "/keys") return reply(200, {{"keys", signed_["keys"]}});
-    if (request.method != "POST" ||
-        request.headers["authorization"] != "Basic " + absl::Base64Escape("snodo:s%2Fcret"))
-      return reply(401, {{"error", "invalid_client"}});
-    if (request.path == "/device") {
-      if (request.parameters["scope"] != "openid email")
-        return reply(400, {{"error", "invalid_scope"}});
-      return reply(200, {{"device_code", "d+1"},
-                         {"user_code", "WXYZ-1234"},
-                         {"verification_uri", url() + "/enter"},
-                         {"expires_in", 600},
-                         {"interval", 1}});
-    }
-    if (request.parameters["grant_type"] != "urn:ietf:params:oauth:grant-type:device_code" ||
-        request.parameters["device_code"] != "d+1" || ++polls_ > 2)
-      return reply(400, {{"error", "invalid_grant"}});
-    return polls_ == 1 ? reply(400, {{"error", "authorization_pending"}})
-                       : reply(200, {{"access_token", "a"},
-                                     {"token_type", "Bearer"},
-                                     {"id_token", signed_["id_token"]}});
-  }
-
-  TempFolder folder_ = NewFolder();
-  absl::Mutex mutex_;
-  Json signed_;
-  int polls_ = 0;
-  HttpServer http_{[this](const ServedRequest& request) { return Serve(request); },
-                   folder_.path() / "certificate"};
-};
 
 class LoginTest : public ::testing::Test {
  protected:
@@ -100,12 +26,7 @@ class LoginTest : public ::testing::Test {
 TEST_F(LoginTest, ThePersonWhomTheProviderVouchesForIsSignedInAndNobodyElse) {
   EXPECT_THAT(Login().err, HasSubstr("no sign-in provider"));
   FakeProvider provider;
-  const Path authorities = team.controllers[0].host.machine.root() / "authorities.pem";
-  Must(WriteFile(authorities, provider.certificate()));
-  for (const auto& [key, value] : Files{{"oidc.issuer", provider.url()},
-                                        {"oidc.client_id", "snodo"},
-                                        {"oidc.client_secret", "s/cret"}})
-    team.Admin({"config", "set", key, value});
+  provider.Serve(team);
   team.Admin({"person", "add", "Ana", "--email", "ana@example.com"});
   provider.WillVouch(Json::object());
 

@@ -22,6 +22,7 @@ controller:
   service:
     type: ClusterIP
     port: 7443
+    consolePort: 8443
     annotations: {}
   # A kubernetes.io/tls Secret to serve, in place of the certificate in keysSecret. It must also
   # cover the Service's name, and workers trust its `ca.crt`.
@@ -102,7 +103,7 @@ runners:
 networkPolicy:
   # For controllers, workers and the database. Runners always have theirs.
   enabled: true
-  # NetworkPolicy peers that may call the API, and that may read metrics. Empty: any.
+  # NetworkPolicy peers that may reach the API and the console, and that may read metrics. Empty: any.
   clientsFrom: []
   metricsFrom: []
   # NetworkPolicy egress rules, in addition to DNS and the release's own pods. Empty: any.

@@ -32,6 +32,7 @@ spec:
           args:
             - --listen=0.0.0.0:7443
             - --http_listen=0.0.0.0:9443
+            - --console_listen=0.0.0.0:8443
             - --key_dir=/etc/snodo/keys
             - --cache_dir=/var/cache/snodo/controller
             - --drain_time={{ $own.drainSeconds }}s
@@ -62,6 +63,7 @@ spec:
             {{- end }}
           ports:
             - {name: api, containerPort: 7443}
+            - {name: console, containerPort: 8443}
             - {name: status, containerPort: 9443}
           resources: {{- toYaml $own.resources | nindent 12 }}
           volumeMounts:
@@ -92,5 +94,6 @@ spec:
   selector: {{- $labels | nindent 4 }}
   ports:
     - {name: api, port: {{ $own.service.port }}, targetPort: api}
+    - {name: console, port: {{ $own.service.consolePort }}, targetPort: console}
 ---
 {{ include "snodo.disruptionBudget" (list $name $labels) }}

@@ -14,7 +14,7 @@ spec:
   policyTypes: [Ingress{{ if $policy.controllerEgress }}, Egress{{ end }}]
   ingress:
     - {ports: [{port: 7443}], from: [{podSelector: {matchLabels: {{ $worker }}}}]}
-    - {ports: [{port: 7443}], from: {{ toJson $policy.clientsFrom }}}
+    - {ports: [{port: 7443}, {port: 8443}], from: {{ toJson $policy.clientsFrom }}}
     - {ports: [{port: 9443}], from: {{ toJson $policy.metricsFrom }}}
   {{- with $policy.controllerEgress }}
   egress:
