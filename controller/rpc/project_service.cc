@@ -93,12 +93,12 @@ class ProjectService final : public v1::ProjectService::Service {
   absl::Status Handle(const Caller& caller, const v1::OpenProjectRequest& request,
                       v1::OpenProjectResponse& response) {
     const std::string& id = request.project_id();
-    ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
-                          caller.team ? FindCurrent(caller, id) : AdoptFile(caller, request));
+    // Without a file, a laptop's caller too only asks what is held.
+    const bool only_asks = caller.team || request.protocol_source().empty();
+    ABSL_ASSIGN_OR_RETURN(const Protocols::Current current, only_asks ? FindCurrent(caller, id) : AdoptFile(caller, request));
     response.set_protocol_hash(current.project.protocol_hash);
     response.set_mode(current.mode);
-    if (caller.team) {
-      ABSL_ASSIGN_OR_RETURN(*response.mutable_protocol_source(),
+    if (only_asks) { ABSL_ASSIGN_OR_RETURN(*response.mutable_protocol_source(),
                             backend_.projects.ReadProtocolSource(id, response.protocol_hash()));
     }
     ABSL_ASSIGN_OR_RETURN(*response.mutable_active_session_id(),
@@ -227,8 +227,11 @@ class ProjectService final : public v1::ProjectService::Service {
                           backend_.steps.ListWorkers());
     response.set_version(Version());
     response.mutable_workers()->Assign(workers.begin(), workers.end());
-    if (caller.principal.administrator())
+    if (caller.principal.administrator()) {
       response.set_metrics(backend_.metrics.Render(*backend_.database));
+    } else {
+      for (v1::WorkerStatus& worker : *response.mutable_workers()) worker.clear_task_ids();
+    }
     return absl::OkStatus();
   }
 

@@ -180,8 +180,14 @@ absl::StatusOr<std::optional<v1::Checkpoint>> StepQueue::ReadCheckpoint(const v1
 absl::StatusOr<std::vector<v1::WorkerStatus>> StepQueue::ListWorkers() {
   std::vector<v1::WorkerStatus> workers;
   ABSL_RETURN_IF_ERROR(database_.Query([&](Sql& sql) {
-    for (const auto row : sql.Run("SELECT body FROM workers WHERE expiry > now() ORDER BY name")) {
-      workers.push_back(ReadMessage<v1::WorkerStatus>(row[0]));
+    for (const auto row : sql.Run(R"(
+        SELECT body, coalesce(busy, 0), coalesce(tasks, '') FROM workers LEFT JOIN (
+          SELECT worker, count(*) AS busy, string_agg(DISTINCT task_id, ' ') AS tasks
+          FROM steps WHERE lease_expiry >= now() GROUP BY worker) AS held ON worker = name
+        WHERE expiry > now() ORDER BY name)")) {
+      v1::WorkerStatus& worker = workers.emplace_back(ReadMessage<v1::WorkerStatus>(row[0]));
+      worker.set_busy_slots(row[1].as<int>());
+      for (const std::string_view id : absl::StrSplit(row[2].view(), ' ', absl::SkipEmpty())) worker.add_task_ids(id);
     }
     return absl::OkStatus();
   }));

@@ -38,6 +38,19 @@ void Abridge(v1::Task& task) {
   }
 }
 
+// A statement for each index that a page can come from.
+pqxx::result SelectTasks(Sql& sql, const v1::ListTasksRequest& request, const Page& page) {
+  const auto select = [&](const auto& statement) {
+    return sql.Run(statement, request.project_id(), page.after.value_or(INT64_MAX), page.size,
+                   request.updated_after().seconds(), request.session_id());
+  };
+#define SNODO_TASKS_WHERE(condition) "SELECT number, body FROM tasks WHERE project_id = $1 AND number < $2 AND update_time > to_timestamp($4) AND " condition " ORDER BY number DESC LIMIT $3"
+  if (request.with_pending_decisions()) return select(SNODO_TASKS_WHERE("has_questions AND $5 IN ('', session_id)"));
+  if (!request.session_id().empty()) return select(SNODO_TASKS_WHERE("session_id = $5"));
+  return select(SNODO_TASKS_WHERE("$5 = ''"));
+#undef SNODO_TASKS_WHERE
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Task> ReadTask(Database& database, const std::string& id) {
@@ -64,19 +77,7 @@ absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
   ABSL_ASSIGN_OR_RETURN(const Page page,
                         Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
   return database.Query([&](Sql& sql) {
-    const int64_t before = page.after.value_or(INT64_MAX);
-    const pqxx::result rows =
-        request.with_pending_decisions()
-            ? sql.Run(
-                  "SELECT number, body FROM tasks WHERE project_id = $1 AND number < $2 AND "
-                  "has_questions "
-                  "ORDER BY number DESC LIMIT $3",
-                  request.project_id(), before, page.size)
-            : sql.Run(
-                  "SELECT number, body FROM tasks WHERE project_id = $1 AND number < $2 AND "
-                  "update_time > to_timestamp($4) "
-                  "ORDER BY number DESC LIMIT $3",
-                  request.project_id(), before, page.size, request.updated_after().seconds());
+    const pqxx::result rows = SelectTasks(sql, request, page);
     for (const auto row : rows) {
       Abridge(*response.add_tasks() = ReadMessage<v1::Task>(row[1]));
       response.set_next_page_token(page.NextToken(rows.size(), row[0].as<int64_t>()));

@@ -69,9 +69,7 @@ absl::Status SaveTask(Sql& sql, const v1::Task& task, bool is_new, const std::st
       task.has_offer_expire_time() ? FromProto(task.offer_expire_time()) : EndOfTime(task);
   const std::optional<int64_t> timer =
       due ? std::optional(absl::ToUnixSeconds(*due) + 1) : std::nullopt;
-  if (is_new && sql.Run("INSERT INTO tasks (id, project_id, revision, body) VALUES ($1, $2, 0, '') "
-                        "ON CONFLICT DO NOTHING",
-                        task.id(), task.project_id())
+  if (is_new && sql.Run("INSERT INTO tasks (id, project_id, session_id, revision, body) VALUES ($1, $2, $3, 0, '') ON CONFLICT DO NOTHING", task.id(), task.project_id(), task.session_id())
                         .affected_rows() == 0) {
     return absl::UnavailableError("the same request is being handled elsewhere");
   }

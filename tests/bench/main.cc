@@ -12,65 +12,14 @@
 #include "common/base/text.h"
 #include "tests/bench/audit_rows.h"
 #include "tests/support/user_project.h"
+#include "tests/bench/scene.h"
+#include "tests/bench/scale_rows.h"
+#include "tests/bench/stack_rows.h"
 
 namespace snodo::test {
 namespace {
 
 constexpr absl::Duration kModelDelay = absl::Milliseconds(500);
-
-// A repository under a template, whose coder writes one new file for each task.
-class Scene {
- public:
-  Scene(const std::string& name, int file_count, absl::Duration delay) {
-    Files files;
-    for (int i = 0; i < file_count; ++i)
-      files[absl::StrCat("src/", i / 100, "/file", i, ".txt")] = absl::StrCat("File ", i, "\n");
-    project_.Init(name, files, "true");
-    project_.UseModels(models_);
-    plain_.Commit(files);
-    models_.Script([this, delay](const ModelCall& call) {
-      absl::SleepFor(delay);
-      return CoderDoes(
-          {WriteFileAnswer(absl::StrCat("src/0/new", ++files_written_, ".txt"), "New\n")})(call);
-    });
-    sync();
-  }
-
-  void RunTask() {
-    const Ran ran = project_.Snodo({"run", absl::StrCat("Add file ", ++tasks_)});
-    if (ran.code != 0) throw std::runtime_error(ran.all());
-  }
-
-  // The same change with no governance.
-  void RunPlainGit() {
-    const Path tree = machine_.root() / "worktree";
-    plain_.Git({"worktree", "add", "--quiet", "-b", "change", tree});
-    WriteFiles(tree, {{absl::StrCat("src/0/new", ++files_written_, ".txt"), "New\n"}});
-    plain_.Git({"-C", tree, "add", "--all"});
-    plain_.Git({"-C", tree, "commit", "--quiet", "--message", "Add a file"});
-    machine_.Run({"true"}, tree);
-    plain_.Git({"merge", "--quiet", "--ff-only", "change"});
-    plain_.Git({"worktree", "remove", tree});
-    plain_.Git({"branch", "--quiet", "--delete", "change"});
-  }
-
-  // The median of `count` runs after one to warm up. What earlier work wrote is flushed first.
-  double Time(void (Scene::*work)(), int count) {
-    (this->*work)();
-    sync();
-    std::vector<double> times(count);
-    for (double& time : times) time = Milliseconds([&] { (this->*work)(); });
-    return Median(times);
-  }
-
- private:
-  std::atomic<int> files_written_ = 0;
-  std::atomic<int> tasks_ = 0;
-  ModelServer models_;
-  Machine machine_;
-  UserProject project_{machine_};
-  UserProject plain_{machine_, "plain"};
-};
 
 Row WholeTask(int file_count, int runs) {
   Scene scene("solo", file_count, absl::ZeroDuration());
@@ -185,6 +134,7 @@ struct Benchmark {
 
 int main(int argc, char** argv) {
   namespace test = snodo::test;
+  test::LargeStore large;
   const std::vector<test::Benchmark> benchmarks = {
       {"1", "A task to landed, 3 files", "plain git", 3, [] { return test::WholeTask(3, 31); }},
       {"2", "A task to landed, 20,000 files", "plain git", 0.15,
@@ -198,6 +148,9 @@ int main(int argc, char** argv) {
       {"7b", "The same, a transaction each", "batched insert", 0.333,
        [] { return test::AppendRate(true); }, true},
       {"8", "audit verify, a million events", "streaming read", 0.667, test::VerifyRate, true},
+      {"9", "The slowest listing, 100,000 tasks", "snodo --version", 1.5, [&] { return large.SlowestListing(); }},
+      {"10", "Row 1 with that much stored", "row 1", 1.1, [&] { return large.WholeTask(); }},
+      {"11", "First command, stack stopped", "PostgreSQL's start", 3, test::ColdStart},
   };
   const test::Words chosen(argv + 1, argv + argc);
   std::cout << absl::StrFormat("%-3s %-34s %10s   %-19s %10s %7s   %s\n", "Row", "Work", "snodo",
@@ -218,4 +171,6 @@ int main(int argc, char** argv) {
                          : "missed")
               << std::flush;
   }
+  if (chosen.empty() || snodo::Contains(chosen, "memory")) test::PrintMemory(large.scene());
+  if (snodo::Contains(chosen, "hold")) large.Hold();
 }
