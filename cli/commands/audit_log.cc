@@ -2,6 +2,7 @@
 
 #include "cli/commands/audit.h"
 #include "cli/commands/commands.h"
+#include "cli/record/event_text.h"
 #include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
@@ -30,12 +31,6 @@ absl::StatusOr<absl::Time> ParseMoment(const Args& args, const std::string& opti
   return UsageError(option +
                     " takes a date such as 2027-01-31, a time such as 2027-01-31T14:30, or an age "
                     "such as 2h or 7d");
-}
-
-absl::Time TimeOf(const Json& event) {
-  absl::Time time;
-  absl::ParseTime(absl::RFC3339_full, TextMember(event, "timestamp"), &time, nullptr);
-  return time;
 }
 
 struct Filter {
@@ -84,17 +79,11 @@ struct Filter {
 
 std::string Summary(const Json& event) {
   const Json& data = Member(event, "data");
-  std::string details;
-  for (const auto& [key, value] : data.items()) {
-    if (key == "op" || key == "task_ref" || key == "session_id" || value.empty()) continue;
-    const std::string shown = value.is_string() ? value.get<std::string>() : DumpJson(value);
-    const bool is_hash = shown.size() >= 40 && std::ranges::all_of(shown, absl::ascii_isxdigit);
-    absl::StrAppend(&details, " ", key, "=", is_hash ? shown.substr(0, 10) : FirstLine(shown, 60));
-  }
   return FirstLine(
       absl::StrFormat("%-6d %s  %-24s %-17s %s", IntMember(event, "sequence"),
                       absl::FormatTime("%Y-%m-%d %H:%M:%S", TimeOf(event), absl::LocalTimeZone()),
-                      TextMember(event, "event_type"), TextMember(data, "task_ref"), details),
+                      TextMember(event, "event_type"), TextMember(data, "task_ref"),
+                      DetailsOf(event)),
       70 + kSummaryBytes);
 }
 

@@ -1,36 +1,20 @@
 #include "cli/commands/commands.h"
+#include "cli/flow/decide.h"
 #include "cli/flow/follow.h"
-#include "cli/flow/launch.h"
 #include "cli/flow/views.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
-#include "common/protocol/words.h"
 #include "common/task/payload.h"
+#include "common/task/question.h"
 #include "common/task/task.h"
 
 namespace snodo {
 namespace {
 
-constexpr int kDiffLinesShown = 2000;
-
 Json PendingJson(const v1::Task& task) {
   return {{"task_id", task.id()},
           {"spec", task.spec()},
           {"decisions", JsonArray(task.pending_decisions(), QuestionJson)}};
-}
-
-std::string Describe(const v1::PendingDecision& question) {
-  std::string text =
-      question.proposed_model().empty()
-          ? absl::StrCat(question.approvals_wanted() > 0 ? "" : "warn ", question.validator_id(),
-                         ": ", question.finding())
-          : absl::StrCat("set_model ", question.scope(), ": ", question.proposed_model());
-  if (!question.proposal_reason().empty() || question.proposed_ruling() != v1::RULING_UNSPECIFIED) {
-    absl::StrAppend(&text, "\nAn agent proposes ",
-                    question.proposed_model().empty() ? Word(question.proposed_ruling()) : "this",
-                    ": ", question.proposal_reason());
-  }
-  return text;
 }
 
 absl::StatusOr<std::vector<v1::Task>> ListPending(const ConnectedProject& open) {
@@ -44,37 +28,11 @@ absl::StatusOr<std::vector<v1::Task>> ListPending(const ConnectedProject& open) 
   return tasks;
 }
 
-// The etag ties the ruling to the questions, and so to the commit, that were shown.
-absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& shown,
-                                v1::Ruling ruling, const Args& args) {
-  auto request = RequestFor<v1::DecideTaskRequest>(shown);
-  request.set_decision_etag(shown.decision_etag());
-  request.set_ruling(ruling);
-  request.set_justification(args.Text("--reason"));
-  // Once the change is judged, nothing that follows calls a model.
-  const bool calls_models =
-      shown.stage() == v1::STAGE_PROPOSAL || shown.state() != v1::TASK_STATE_ESCALATED;
-  if (ruling == v1::RULING_PROCEED && calls_models && !open.client.team()) {
-    RunRequest run = Continuing(shown, CurrentRules(shown));
-    run.judges_only = shown.has_handoff_rules() || shown.has_imported();
-    for (const v1::PendingDecision& question : shown.pending_decisions()) {
-      if (!question.scope().empty())
-        run.model_overrides[question.scope()] = question.proposed_model();
-    }
-    ABSL_RETURN_IF_ERROR(ChooseSettings(run, shown.checkout().path(), *request.mutable_settings(),
-                                        *request.mutable_credentials()));
-  }
-  if (ruling == v1::RULING_PROCEED)
-    ABSL_RETURN_IF_ERROR(AddRemoteAccess(open, shown, *request.mutable_credentials()));
-  ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::DecideTask, request));
-  return response.task();
-}
-
 Outcome List(const ConnectedProject& open, const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<v1::Task> tasks, ListPending(open));
   if (args.Has("--reject-all")) {
     for (const v1::Task& task : tasks)
-      ABSL_RETURN_IF_ERROR(Decide(open, task, v1::RULING_REJECT, args).status());
+      ABSL_RETURN_IF_ERROR(Decide(open, task, v1::RULING_REJECT, args.Text("--reason")).status());
     return args.Show({{"rejected", JsonArray(tasks, PendingJson)}},
                      absl::StrCat("Rejected the decisions of ", Count(tasks.size(), "task"), "."));
   }
@@ -82,7 +40,7 @@ Outcome List(const ConnectedProject& open, const Args& args) {
   for (const v1::Task& task : tasks) {
     for (const v1::PendingDecision& question : task.pending_decisions()) {
       rows.push_back({task.id(), TextMember(QuestionJson(question), "type"),
-                      FirstLine(Describe(question), 90)});
+                      FirstLine(DescribeQuestion(question), 90)});
     }
   }
   return args.Show({{"pending", JsonArray(tasks, PendingJson)}},
@@ -90,19 +48,9 @@ Outcome List(const ConnectedProject& open, const Args& args) {
 }
 
 absl::Status Present(const ConnectedProject& open, const v1::Task& task, const Args& args) {
-  std::string text = absl::StrCat("Task ", task.id(), "\n  ", Hang(task.spec(), 2), "\n");
-  if (!task.rewrite().authored().empty())
-    absl::StrAppend(&text, "\nReworded as\n  ", Hang(task.rewrite().authored(), 2), "\n");
-  if (task.state() == v1::TASK_STATE_ESCALATED && task.stage() != v1::STAGE_PROPOSAL) {
-    ABSL_ASSIGN_OR_RETURN(const v1::GetTaskDiffResponse diff,
-                          FetchDiff(open.client, task, kDiffLinesShown));
-    if (diff.commit() != CurrentChange(task).commit())
-      return absl::AbortedError("the task changed while it was being read; run this again");
-    absl::StrAppend(&text, "\nCommit ", diff.commit(), "\n", diff.diff());
-  }
-  absl::StrAppend(&text, "\nTo decide");
-  for (const v1::PendingDecision& question : task.pending_decisions())
-    absl::StrAppend(&text, "\n  ", Hang(Describe(question), 4));
+  ABSL_ASSIGN_OR_RETURN(const Review review, ReadReview(open.client, task));
+  const std::string text = absl::StrCat(review.spec, review.diff.empty() ? "" : "\n", review.diff,
+                                        "\n", review.questions);
   (args.json() ? PrintError : Print)(text, v1::SEVERITY_UNSPECIFIED);
   return absl::OkStatus();
 }
@@ -136,7 +84,7 @@ Outcome Authorize(const Args& args) {
   }
   ABSL_ASSIGN_OR_RETURN(
       const v1::Task task,
-      Decide(open, shown, proceed ? v1::RULING_PROCEED : v1::RULING_REJECT, args));
+      Decide(open, shown, proceed ? v1::RULING_PROCEED : v1::RULING_REJECT, args.Text("--reason")));
   if (proceed && shown.state() == v1::TASK_STATE_ESCALATED) return FollowTask(open, task, args);
   fields["decision"] = proceed ? "proceed" : "reject";
   return args.Show(fields, proceed ? "Signed." : "Rejected.");

@@ -3,10 +3,13 @@
 #include <iostream>
 
 #include "cli/commands/commands.h"
+#include "cli/flow/notifications.h"
 #include "cli/flow/open_project.h"
+#include "cli/local/stack.h"
 #include "common/base/text.h"
 #include "common/config/key_reference.h"
 #include "common/config/providers.h"
+#include "snodo/v1/notification_service.grpc.pb.h"
 
 namespace snodo {
 namespace {
@@ -70,6 +73,32 @@ Outcome Remove(const Args& args) {
   return args.Show({{"key", setting}}, "Removed " + setting);
 }
 
+Outcome TestNotifications(const Args& args) {
+  if (!args.Has("--notify-test"))
+    return UsageError("name a command; `snodo config --help` lists them");
+  ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
+  if (!client.team()) ABSL_RETURN_IF_ERROR(LoadUserConfig().status());
+  v1::Credentials credentials;
+  AddNotifications(client, credentials);
+  v1::TestNotificationsRequest request;
+  *request.mutable_notifications() = credentials.notifications();
+  ABSL_ASSIGN_OR_RETURN(const auto response,
+                        client.Call(&v1::NotificationService::Stub::TestNotifications, request));
+  Json fields = {{"targets", Json::array()}};
+  std::string text;
+  size_t failures = 0;
+  for (const auto& result : response.results()) {
+    const std::string& problem = result.problem();
+    failures += problem.empty() ? 0 : 1;
+    fields["targets"].push_back(
+        {{"name", result.name()}, {"type", result.type()}, {"problem", TextOrNull(problem)}});
+    absl::StrAppend(&text, result.name(), " (", result.type(),
+                    "): ", problem.empty() ? "sent" : "failed: " + problem, "\n");
+  }
+  if (failures > 0) fields["error"] = Count(failures, "target") + " failed";
+  return args.Show(fields, text, failures > 0 ? 1 : 0);
+}
+
 }  // namespace
 
 Command ConfigCommand() {
@@ -77,6 +106,8 @@ Command ConfigCommand() {
   const Option key{"KEY", kRequired, "A dotted key, such as llm.coder.model"};
   return {.name = "config",
           .help = "Your models, keys and sandbox settings",
+          .options = {{"--notify-test", kFlag, "Send a test message to each notification target"}},
+          .run = TestNotifications,
           .subcommands = {
               {"show", "Print every setting, with secrets masked", {}, Show},
               {"add",

@@ -1,23 +1,11 @@
 #include "cli/commands/commands.h"
-#include "cli/flow/open_project.h"
+#include "cli/flow/views.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/task/task.h"
 
 namespace snodo {
 namespace {
-
-std::string WhyWaiting(const v1::Task& task) {
-  const v1::LanePosition& place = task.lane();
-  if (task.state() == v1::TASK_STATE_DELIVERING)
-    return DestinationOf(task) == Destination::kCheckout ? "offered to the checkout"
-                                                         : "being put on the branch";
-  if (!place.set_aside().empty()) return "set aside until its turn: " + place.set_aside();
-  if (task.state() == v1::TASK_STATE_JUDGING)
-    return "being checked on " + (place.behind().empty() ? "the branch's tip" : place.behind());
-  return place.behind().empty() ? "waits for its turn"
-                                : "passed on " + place.behind() + ", and waits for it to land";
-}
 
 Outcome Show(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());

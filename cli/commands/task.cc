@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
+#include "cli/flow/notifications.h"
 #include "cli/flow/views.h"
 #include "cli/plans/current_plan.h"
 #include "cli/plans/status_file.h"
@@ -71,6 +72,7 @@ Outcome Pull(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(*request.mutable_checkout_path(),
                         UserRepository(open.project.root).TopLevel());
   ABSL_RETURN_IF_ERROR(AddRemoteAccess(open, task, *request.mutable_credentials()));
+  AddNotifications(open.client, *request.mutable_credentials());
   ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::RedeliverTask, request));
   return FollowTask(open, response.task(), args);
 }

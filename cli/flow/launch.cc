@@ -3,6 +3,7 @@
 #include "cli/checkout/notes.h"
 #include "cli/checkout/remote.h"
 #include "cli/checkout/transfer.h"
+#include "cli/flow/notifications.h"
 #include "cli/local/layout.h"
 #include "cli/shell/terminal.h"
 #include "common/config/code_hosts.h"
@@ -61,6 +62,7 @@ absl::StatusOr<v1::Launch> PrepareLaunch(const GovernedProject& open, const RunR
     ABSL_RETURN_IF_ERROR(ChooseSettings(run, head.checkout.path(), *launch.mutable_settings(),
                                         *launch.mutable_credentials()));
   }
+  AddNotifications(open.client, *launch.mutable_credentials());
   const bool mock =
       (run.options.coder().empty() ? run.rules.mode().coder() : run.options.coder()) == "mock" &&
       !run.judges_only;

@@ -20,6 +20,9 @@ absl::Duration Elapsed(const v1::Job& job);
 Json JobJson(const v1::Job& job);
 Json GrantJson(const v1::Grant& grant);
 
+// Of a task in a lane.
+std::string WhyWaiting(const v1::Task& task);
+
 // The task's change, with a last line that says how to see what was cut.
 absl::StatusOr<v1::GetTaskDiffResponse> FetchDiff(const Client& client, const v1::Task& task,
                                                   int max_lines);

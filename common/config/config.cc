@@ -5,7 +5,6 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
-#include <re2/re2.h>
 
 #include <array>
 #include <climits>
@@ -14,13 +13,26 @@
 #include "common/base/limits.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/config/headers.h"
+#include "common/config/notifications.h"
 #include "common/yaml/edit.h"
 #include "common/yaml/reader.h"
 
 namespace snodo {
 namespace {
 
-enum Type { kText, kSecret, kSecretLines, kInt, kNumber, kBool, kList, kHeaders, kRoutes };
+enum Type {
+  kText,
+  kSecret,
+  kSecretLines,
+  kInt,
+  kNumber,
+  kBool,
+  kList,
+  kHeaders,
+  kRoutes,
+  kTargets
+};
 
 struct Setting {
   // `*` stands for the name of a block.
@@ -120,6 +132,9 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"coders.*.key_files", kList},
     {"coders.*.input_tokens", kList},
     {"coders.*.output_tokens", kList},
+    {"notifications.targets", kTargets},
+    {"notifications.events", kList},
+    {"notifications.silence_threshold_seconds", kInt, "900"},
     {"server.allowed_models", kList},
     {"oidc.issuer"},
     {"oidc.client_id"},
@@ -164,16 +179,6 @@ absl::StatusOr<Setting> FindSetting(std::string_view key) {
       likely.empty() ? "`snodo config show` lists them" : "did you mean `" + likely + "`?");
 }
 
-void CheckHeaders(MapReader headers) {
-  static const RE2 kName(R"([\w-]+)");
-  for (const YamlEntry& entry : headers.entries()) {
-    if (!RE2::FullMatch(entry.key, kName) ||
-        !std::ranges::all_of(headers.RequiredText(entry.key), absl::ascii_isprint))
-      headers.findings().Error(entry.position,
-                               "a header is one line of ASCII; write it as `Name: value`");
-  }
-}
-
 void CheckValue(MapReader& map, std::string_view name, const Setting& setting) {
   switch (setting.type) {
     case kText:
@@ -209,6 +214,8 @@ void CheckValue(MapReader& map, std::string_view name, const Setting& setting) {
         route.RequiredText("litellm_provider");
       }
       break;
+    case kTargets:
+      break;
   }
 }
 
@@ -224,6 +231,8 @@ void CheckSection(MapReader map, const std::string& prefix) {
       CheckValue(map, rest, setting);
     }
   }
+  // Examine checks this one.
+  sections.erase("notifications");
   for (const std::string_view section : sections) {
     const std::string inner = absl::StrCat(prefix, section, ".");
     if (section != "*") {
@@ -240,7 +249,7 @@ void CheckSection(MapReader map, const std::string& prefix) {
 // What the user typed, as a YAML value of the setting's type.
 std::string ToYaml(const Setting& setting, std::string_view typed) {
   typed = absl::StripAsciiWhitespace(typed);
-  if (setting.type == kHeaders || setting.type == kRoutes) return std::string(typed);
+  if (setting.type >= kHeaders) return std::string(typed);
   if (setting.type != kList) {
     const auto plain = [](char c) { return absl::ascii_isalnum(c) || c == '.'; };
     const bool bare =
@@ -285,6 +294,10 @@ Config Config::Examine(std::string_view source, Findings& findings) {
       findings.Error(root.Where("api_keys"),
                      "`api_keys` is not read; move each key to `providers.<name>.api_key`");
     }
+    // A notification that cannot be sent is no reason to stop a task.
+    Findings faults;
+    ReadNotifications(config, faults);
+    for (const Finding& fault : faults.Sorted()) findings.Warn(fault.position, fault.message);
     for (const std::string name : {"max_tokens", "temperature"}) {
       if (!config.Has("llm.wave." + name)) continue;
       findings.Warn(
@@ -310,9 +323,12 @@ absl::StatusOr<std::string> Config::Edit(std::string_view source, std::string_vi
   if (value) {
     yaml = ToYaml(setting, *value);
     ABSL_ASSIGN_OR_RETURN(const std::string alone, EditYaml("", SplitKey(key), yaml));
-    if (const absl::Status status = Parse(alone, "").status(); !status.ok()) {
-      constexpr std::string_view kMark = "error: ";
-      return InvalidArgument(status.message().substr(status.message().find(kMark) + kMark.size()));
+    Findings findings;
+    const Config config = Examine(alone, findings);
+    // What is only a warning in a file is refused here.
+    if (!findings.has_errors()) ReadNotifications(config, findings = {});
+    for (const Finding& finding : findings.Sorted()) {
+      if (finding.is_error) return InvalidArgument(finding.message);
     }
   }
   return EditYaml(source, SplitKey(key), yaml);
@@ -391,6 +407,12 @@ absl::StatusOr<Json> Config::Show(std::string_view key) const {
   ABSL_ASSIGN_OR_RETURN(const Setting setting, FindSetting(key));
   if (setting.type == kList) return JsonArray(List(key));
   if (setting.type == kRoutes && Has(key)) return Json(Count(Find(key)->items.size(), "route"));
+  if (setting.type == kTargets) {
+    return JsonArray(ChooseNotifications(*this, "").targets(),
+                     [](const v1::NotificationTarget& target) {
+                       return absl::StrCat(target.name(), " (", target.type(), "): ****");
+                     });
+  }
   if (setting.type == kHeaders && Has(key))
     return JsonArray(Find(key)->entries,
                      [](const YamlEntry& header) { return header.key + ": ****"; });

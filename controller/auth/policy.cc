@@ -51,6 +51,7 @@ std::optional<Audience> AudienceOf(std::string_view method) {
       {kViewer, {"GetCheckpoint", "ReadAuditLog", "GetAttestations"}},
       {kMember, {"CopyAuditLog"}},
       {kServerAdmin, {"ImportAuditLog", "RotateSigningKey"}},
+      {kServerAdmin, {"TestNotifications"}},
       {kProjectAdmin, {"ApplyProtocol", "ClearVerdictCache", "StartAgentThread"}},
       {kProjectOrServerAdmin, {"SetGrant", "ListGrants"}},
       {kServerAdmin,

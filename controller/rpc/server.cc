@@ -13,6 +13,7 @@
 #include "common/telemetry/tracing.h"
 #include "controller/auth/server_files.h"
 #include "controller/loops/courier.h"
+#include "controller/loops/herald.h"
 #include "controller/loops/lane_builder.h"
 #include "controller/loops/plan_driver.h"
 #include "controller/rpc/service.h"
@@ -109,7 +110,7 @@ StatusPages PagesOf(Backend& backend) {
 void ServeUntilStopped(Backend& backend, grpc::Server& server, const ServerOptions& options,
                        const Cancellation& stop) {
   std::vector<std::jthread> loops;
-  for (const auto loop : {BuildLanes, RunErrands, DrivePlans})
+  for (const auto loop : {BuildLanes, RunErrands, DrivePlans, SendNotices})
     loops.emplace_back(loop, std::ref(backend));
   loops.emplace_back([&] { ApplyRetention(backend, options.retention); });
   SweepUntilStopped(backend, options.idle_time, stop);

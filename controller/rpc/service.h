@@ -34,6 +34,7 @@ std::unique_ptr<grpc::Service> MakeEvidenceService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeInsightService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeLoginService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeModelService(Backend& backend);
+std::unique_ptr<grpc::Service> MakeNotificationService(Backend& backend);
 std::unique_ptr<grpc::Service> MakePlanService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeProjectService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeTaskService(Backend& backend);

@@ -44,8 +44,11 @@ pqxx::result SelectTasks(Sql& sql, const v1::ListTasksRequest& request, const Pa
     return sql.Run(statement, request.project_id(), page.after.value_or(INT64_MAX), page.size,
                    request.updated_after().seconds(), request.session_id());
   };
-#define SNODO_TASKS_WHERE(condition) "SELECT number, body FROM tasks WHERE project_id = $1 AND number < $2 AND update_time > to_timestamp($4) AND " condition " ORDER BY number DESC LIMIT $3"
-  if (request.with_pending_decisions()) return select(SNODO_TASKS_WHERE("has_questions AND $5 IN ('', session_id)"));
+#define SNODO_TASKS_WHERE(condition)                                                        \
+  "SELECT number, body FROM tasks WHERE project_id = $1 AND number < $2 AND update_time > " \
+  "to_timestamp($4) AND " condition " ORDER BY number DESC LIMIT $3"
+  if (request.with_pending_decisions())
+    return select(SNODO_TASKS_WHERE("has_questions AND $5 IN ('', session_id)"));
   if (!request.session_id().empty()) return select(SNODO_TASKS_WHERE("session_id = $5"));
   return select(SNODO_TASKS_WHERE("$5 = ''"));
 #undef SNODO_TASKS_WHERE
@@ -160,7 +163,7 @@ absl::StatusOr<bool> HasWorkInHand(Database& database) {
     busy = sql.Run(
                   "SELECT EXISTS (SELECT FROM steps) OR EXISTS (SELECT FROM errands) OR EXISTS "
                   "(SELECT FROM plans WHERE running) OR EXISTS (SELECT FROM tasks WHERE lane IS "
-                  "NOT NULL)")[0][0]
+                  "NOT NULL) OR EXISTS (SELECT FROM outbox)")[0][0]
                .as<bool>();
     return absl::OkStatus();
   }));

@@ -16,6 +16,7 @@
 #include "controller/store/credentials.h"
 #include "controller/store/errand_queue.h"
 #include "controller/store/notifier.h"
+#include "controller/store/outbox.h"
 #include "controller/store/plan_store.h"
 #include "controller/store/sql.h"
 #include "controller/store/step_queue.h"
@@ -69,7 +70,9 @@ absl::Status SaveTask(Sql& sql, const v1::Task& task, bool is_new, const std::st
       task.has_offer_expire_time() ? FromProto(task.offer_expire_time()) : EndOfTime(task);
   const std::optional<int64_t> timer =
       due ? std::optional(absl::ToUnixSeconds(*due) + 1) : std::nullopt;
-  if (is_new && sql.Run("INSERT INTO tasks (id, project_id, session_id, revision, body) VALUES ($1, $2, $3, 0, '') ON CONFLICT DO NOTHING", task.id(), task.project_id(), task.session_id())
+  if (is_new && sql.Run("INSERT INTO tasks (id, project_id, session_id, revision, body) VALUES "
+                        "($1, $2, $3, 0, '') ON CONFLICT DO NOTHING",
+                        task.id(), task.project_id(), task.session_id())
                         .affected_rows() == 0) {
     return absl::UnavailableError("the same request is being handled elsewhere");
   }
@@ -174,6 +177,7 @@ absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& 
   if (mutation.beside) {
     ABSL_RETURN_IF_ERROR(mutation.beside(sql, next.events));
   }
+  QueueNotices(sql, keys_, before, task, mutation.credentials);
   ABSL_RETURN_IF_ERROR(SaveTask(
       sql, task, before.id().empty(),
       SealCredentials(keys_, mutation.credentials.value_or(v1::Credentials()), task.id())));

@@ -13,6 +13,11 @@ namespace {
 constexpr int kMaxPageSize = 500;
 constexpr std::string_view kSettingsOwner = "server settings";
 
+absl::StatusOr<std::string> ReadSource(Sql& sql, const Keys& keys) {
+  const pqxx::result found = sql.Run("SELECT sealed FROM settings");
+  return found.empty() ? "" : keys.Unseal(ReadBytes(found[0][0]), kSettingsOwner);
+}
+
 absl::Status SetGrantIn(Sql& sql, const v1::Grant& grant, const std::string& by) {
   const pqxx::result found =
       sql.Run("SELECT body FROM principals WHERE name = $1", grant.principal());
@@ -118,22 +123,20 @@ absl::Status TeamStore::ListGrants(const v1::ListGrantsRequest& request,
   });
 }
 
-absl::StatusOr<std::string> TeamStore::ReadSource(Sql& sql) const {
-  const pqxx::result found = sql.Run("SELECT sealed FROM settings");
-  return found.empty() ? "" : keys_.Unseal(ReadBytes(found[0][0]), kSettingsOwner);
+absl::StatusOr<Config> ReadTeamSettings(Sql& sql, const Keys& keys) {
+  ABSL_ASSIGN_OR_RETURN(const std::string source, ReadSource(sql, keys));
+  return Config::Parse(source, "the server's settings");
 }
 
 absl::StatusOr<Config> TeamStore::ReadSettings() {
-  ABSL_ASSIGN_OR_RETURN(const std::string source,
-                        database_.Ask<std::string>([&](Sql& sql) { return ReadSource(sql); }));
-  return Config::Parse(source, "the server's settings");
+  return database_.Ask<Config>([&](Sql& sql) { return ReadTeamSettings(sql, keys_); });
 }
 
 absl::Status TeamStore::ChangeSettings(const v1::ChangeSettingsRequest& request,
                                        const std::string& by) {
   return database_.Transact([&](Sql& sql) -> absl::Status {
     sql.Lock("settings");
-    ABSL_ASSIGN_OR_RETURN(std::string source, ReadSource(sql));
+    ABSL_ASSIGN_OR_RETURN(std::string source, ReadSource(sql, keys_));
     for (const v1::Setting& setting : request.settings()) {
       if (setting.key().ends_with(".api_key_ref") && RunsCommand(CleanText(setting.value())))
         return InvalidArgument(

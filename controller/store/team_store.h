@@ -27,10 +27,11 @@ class TeamStore {
   absl::Status ChangeSettings(const v1::ChangeSettingsRequest& request, const std::string& by);
 
  private:
-  absl::StatusOr<std::string> ReadSource(Sql& sql) const;
-
   Database& database_;
   const Keys& keys_;
 };
+
+// The server's settings, within a transaction.
+absl::StatusOr<Config> ReadTeamSettings(Sql& sql, const Keys& keys);
 
 }  // namespace snodo

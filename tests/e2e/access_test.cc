@@ -38,6 +38,7 @@ const std::map<std::string, std::string> kAllowed = {
     {"CopyAuditLog", "apA"},
     {"ImportAuditLog", "S"},
     {"RotateSigningKey", "S"},
+    {"TestNotifications", "S"},
     {"GetTask", "vapA"},
     {"ListTasks", "vapA"},
     {"ListJobs", "vapA"},

@@ -1,0 +1,83 @@
+// One session in detail: its mode's agent, its tasks, what the validators said, and its events.
+#include "cli/dashboard/panels.h"
+#include "cli/dashboard/rows.h"
+#include "cli/record/event_text.h"
+#include "common/base/text.h"
+#include "common/protocol/rules.h"
+#include "common/task/task.h"
+
+namespace snodo::dashboard {
+namespace {
+
+List AgentList(const Answer<v1::ListAgentsResponse>& agents, const v1::Session* session) {
+  List list{.title = "Agents", .if_empty = agents.Absence("")};
+  for (const v1::Agent& agent : agents->agents()) {
+    if (session != nullptr && agent.mode() == session->mode())
+      list.rows.push_back(
+          {agent.id(),
+           {{agent.id()}, {Count(agent.task_count(), "task")}, Age(agent.last_use_time())}});
+  }
+  return list;
+}
+
+// Counts the verdicts in the latest rounds of the tasks that have been read.
+List ValidatorList(const TaskList& read, const std::string& session_id) {
+  std::map<std::string, std::map<v1::Severity, int>> counts;
+  for (const v1::Task& task : read.tasks) {
+    for (const v1::Round* round : {&task.proposal(), &task.review(), &task.handoff()}) {
+      for (const v1::Verdict& verdict : round->verdicts()) {
+        if (!verdict.error() && !verdict.skipped())
+          ++counts[verdict.validator_id()][verdict.severity()];
+      }
+    }
+  }
+  List list{
+      .title = "Validators", .subject = session_id, .headings = {"", "pass", "warn", "block"}};
+  for (auto& [id, severities] : counts) {
+    Row& row = list.rows.emplace_back(Row{id, {{id}}});
+    for (const v1::Severity severity :
+         {v1::SEVERITY_PASS, v1::SEVERITY_WARN, v1::SEVERITY_BLOCKER}) {
+      const int count = severities[severity];
+      row.cells.push_back({absl::StrCat(count), count > 0 ? ToneOf(severity) : Tone::kFaint});
+    }
+  }
+  return list;
+}
+
+List EventRows(const Answer<EventList>& read, const std::string& session_id) {
+  List list{
+      .title = "Events", .subject = session_id, .if_empty = read.Absence(""), .follows_top = true};
+  for (const Json& event : read->events) {
+    list.rows.push_back({absl::StrCat(IntMember(event, "sequence")),
+                         {Age(ToProto(TimeOf(event))),
+                          {TextMember(event, "event_type")},
+                          {TextMember(Member(event, "data"), "task_ref"), Tone::kFaint},
+                          {CleanText(DetailsOf(event))}}});
+  }
+  return list;
+}
+
+}  // namespace
+
+void ShowSessions(Sources& sources, Page& page) {
+  const Answer<v1::ListSessionsResponse> sessions = sources.Sessions();
+  page.AddBand(5);
+  const std::string id = page.Add(SessionList(sessions), 5).chosen();
+  page.Add(AgentList(sources.Agents(), FindById(sessions->sessions(), id)), 4);
+
+  page.AddBand(9);
+  const Answer<TaskList> tasks = id.empty() ? Answer<TaskList>::None() : sources.Tasks(id);
+  List list{.title = "Tasks",
+            .subject = id,
+            .if_empty = tasks.Absence(""),
+            .has_more = tasks->has_more,
+            .follows_top = true};
+  std::ranges::transform(tasks->tasks, std::back_inserter(list.rows), TaskRow);
+  if (page.Add(std::move(list), 5).is_at_end()) sources.ReadOn(*tasks);
+  page.Add(ValidatorList(*tasks, id), 4);
+
+  page.AddBand(7);
+  page.Add(EventRows(id.empty() ? Answer<EventList>::None() : sources.Events(id), id));
+}
+
+}  // namespace snodo::dashboard
