@@ -74,7 +74,8 @@ absl::Status Approve(const ConnectedProject& open, const v1::DecideTaskRequest& 
   ABSL_ASSIGN_OR_RETURN(v1::Task shown, open.GetTask(approval.task_id()));
   // The approval is for the questions that the browser showed.
   shown.set_decision_etag(approval.decision_etag());
-  ABSL_ASSIGN_OR_RETURN(const v1::Task task, Decide(open, shown, approval.ruling(), approval.justification()));
+  ABSL_ASSIGN_OR_RETURN(const v1::Task task,
+                        Decide(open, shown, approval.ruling(), approval.justification()));
   return shown.state() == v1::TASK_STATE_ESCALATED ? FollowInBackground(open, task)
                                                    : absl::OkStatus();
 }
@@ -137,6 +138,8 @@ Outcome Dashboard(const Args& args) {
     return Present(client, "", args);
   }
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
+  // So that a new clone is among the projects. One whose protocol is broken can be shown too.
+  if (!open.client.team()) GovernedProject::Open().IgnoreError();
   return open.client.team() ? Present(open.client, open.project.id, args) : Attend(open, args);
 }
 

@@ -57,7 +57,8 @@ void OnClassifierFinished(Draft& draft, const v1::StepResult& result) {
                                                 : FirstLine(ToUtf8(answer.flow_type()), 20));
   kept.set_task_summary(FirstLine(Scrub(draft.task(), answer.task_summary()), 200));
   if (std::optional<v1::Wave>& wave = draft.next().wave = ChooseWave(draft, answer)) {
-    kept.set_wave_id(wave->id()); kept.set_feature_description(wave->feature_description());
+    kept.set_wave_id(wave->id());
+    kept.set_feature_description(wave->feature_description());
     if (wave->sample_summaries_size() < kSamplesKept)
       wave->add_sample_summaries(kept.task_summary());
     *wave->mutable_update_time() = ToProto(draft.context().now);

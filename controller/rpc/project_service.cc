@@ -95,10 +95,12 @@ class ProjectService final : public v1::ProjectService::Service {
     const std::string& id = request.project_id();
     // Without a file, a laptop's caller too only asks what is held.
     const bool only_asks = caller.team || request.protocol_source().empty();
-    ABSL_ASSIGN_OR_RETURN(const Protocols::Current current, only_asks ? FindCurrent(caller, id) : AdoptFile(caller, request));
+    ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
+                          only_asks ? FindCurrent(caller, id) : AdoptFile(caller, request));
     response.set_protocol_hash(current.project.protocol_hash);
     response.set_mode(current.mode);
-    if (only_asks) { ABSL_ASSIGN_OR_RETURN(*response.mutable_protocol_source(),
+    if (only_asks) {
+      ABSL_ASSIGN_OR_RETURN(*response.mutable_protocol_source(),
                             backend_.projects.ReadProtocolSource(id, response.protocol_hash()));
     }
     ABSL_ASSIGN_OR_RETURN(*response.mutable_active_session_id(),

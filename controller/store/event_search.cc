@@ -23,6 +23,8 @@ class Matches {
  public:
   Matches(const v1::SearchEventsRequest& request, int most, v1::SearchEventsResponse& response)
       : most_(most), response_(response) {
+    if (!request.task_id().empty())
+      texts_.push_back("\"task_ref\": " + DumpJson(request.task_id()));
     if (!request.event_type().empty())
       texts_.push_back("\"event_type\": " + DumpJson(request.event_type()));
     for (const std::string_view word :

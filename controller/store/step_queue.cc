@@ -187,7 +187,8 @@ absl::StatusOr<std::vector<v1::WorkerStatus>> StepQueue::ListWorkers() {
         WHERE expiry > now() ORDER BY name)")) {
       v1::WorkerStatus& worker = workers.emplace_back(ReadMessage<v1::WorkerStatus>(row[0]));
       worker.set_busy_slots(row[1].as<int>());
-      for (const std::string_view id : absl::StrSplit(row[2].view(), ' ', absl::SkipEmpty())) worker.add_task_ids(id);
+      for (const std::string_view id : absl::StrSplit(row[2].view(), ' ', absl::SkipEmpty()))
+        worker.add_task_ids(id);
     }
     return absl::OkStatus();
   }));

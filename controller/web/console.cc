@@ -35,12 +35,14 @@ void AddSafetyHeaders(Outgoing& reply) {
 
 absl::Status CatchUpDigests(Database& database, const Cancellation& stop) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> projects, ListStaleDigests(database));
+  absl::Status first_error;
   for (const std::string& project_id : projects) {
-    for (int64_t lacking = 1; lacking > 0 && !stop.cancelled();) {
-      ABSL_ASSIGN_OR_RETURN(lacking, AdvanceDigest(database, project_id));
-    }
+    absl::StatusOr<int64_t> lacking = 1;
+    while (lacking.value_or(0) > 0 && !stop.cancelled())
+      lacking = AdvanceDigest(database, project_id);
+    first_error.Update(lacking.status());
   }
-  return absl::OkStatus();
+  return first_error;
 }
 
 }  // namespace

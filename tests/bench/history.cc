@@ -27,7 +27,8 @@ struct Pattern {
 };
 
 // A warn comes before the coder, where it goes straight to a person.
-std::string RunJudged(const UserProject& project, ModelServer& models, const std::string& severity) {
+std::string RunJudged(const UserProject& project, ModelServer& models,
+                      const std::string& severity) {
   models.Script([severity](const ModelCall& call) {
     if (call.validator == (severity == "warn" ? "security" : "acceptance"))
       return Verdict(call, severity, "A request that arrives twice is not covered by any test.");

@@ -15,8 +15,9 @@ struct HistorySize {
 };
 
 // Runs three real tasks, which land, are blocked and escalate. Then stores copies of them, spread
-// over 90 days and 100 sessions, each with its own ids, spec, job, log, model calls, memory note and
-// share of the validly chained events. Leaves `models` agreeable, and the CLI's own records current.
+// over 90 days and 100 sessions, each with its own ids, spec, job, log, model calls, memory note
+// and share of the validly chained events. Leaves `models` agreeable, and the CLI's own records
+// current.
 void StoreHistory(const Machine& machine, const UserProject& project, ModelServer& models,
                   const HistorySize& size = {});
 

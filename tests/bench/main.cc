@@ -11,10 +11,11 @@
 
 #include "common/base/text.h"
 #include "tests/bench/audit_rows.h"
-#include "tests/support/user_project.h"
-#include "tests/bench/scene.h"
+#include "tests/bench/console_pages.h"
 #include "tests/bench/scale_rows.h"
+#include "tests/bench/scene.h"
 #include "tests/bench/stack_rows.h"
+#include "tests/support/user_project.h"
 
 namespace snodo::test {
 namespace {
@@ -148,7 +149,8 @@ int main(int argc, char** argv) {
       {"7b", "The same, a transaction each", "batched insert", 0.333,
        [] { return test::AppendRate(true); }, true},
       {"8", "audit verify, a million events", "streaming read", 0.667, test::VerifyRate, true},
-      {"9", "The slowest listing, 100,000 tasks", "snodo --version", 1.5, [&] { return large.SlowestListing(); }},
+      {"9", "The slowest listing, 100,000 tasks", "snodo --version", 1.5,
+       [&] { return large.SlowestListing(); }},
       {"10", "Row 1 with that much stored", "row 1", 1.1, [&] { return large.WholeTask(); }},
       {"11", "First command, stack stopped", "PostgreSQL's start", 3, test::ColdStart},
   };
@@ -172,5 +174,6 @@ int main(int argc, char** argv) {
               << std::flush;
   }
   if (chosen.empty() || snodo::Contains(chosen, "memory")) test::PrintMemory(large.scene());
+  if (chosen.empty() || snodo::Contains(chosen, "console")) test::PrintConsolePages(large.scene());
   if (snodo::Contains(chosen, "hold")) large.Hold();
 }

@@ -26,7 +26,9 @@ Row InTurns(const std::function<void()>& ours, const std::function<void()>& base
 
 std::vector<Words> Listings(const Machine& machine) {
   const auto middle = [&](const std::string& table) {
-    return machine.Sql(absl::StrCat("SELECT id FROM ", table, " ORDER BY number LIMIT 1 OFFSET (SELECT count(*) / 2 FROM ", table, ")"))[0];
+    return machine.Sql(absl::StrCat("SELECT id FROM ", table,
+                                    " ORDER BY number LIMIT 1 OFFSET (SELECT count(*) / 2 FROM ",
+                                    table, ")"))[0];
   };
   const std::string task = middle("tasks");
   return {{"status"},
@@ -75,7 +77,9 @@ Row LargeStore::SlowestListing() {
   for (const Words& listing : Listings(scene().machine())) {
     const Row row = InTurns([&] { run(listing); }, [&] { run({"--version"}); });
     const double ratio = row.ours / row.baseline;
-    std::cout << absl::StrFormat("      %-44s %5.0f ms %26.0f ms %7.2f\n", absl::StrJoin(listing, " "), row.ours, row.baseline, ratio) << std::flush;
+    std::cout << absl::StrFormat("      %-44s %5.0f ms %26.0f ms %7.2f\n",
+                                 absl::StrJoin(listing, " "), row.ours, row.baseline, ratio)
+              << std::flush;
     if (ratio > slowest.ours / slowest.baseline) slowest = row;
   }
   return slowest;
@@ -90,7 +94,8 @@ Row LargeStore::WholeTask() {
 void LargeStore::Hold() {
   const Scene& held = scene();
   std::cout << "cd " << held.project().folder().native()
-            << " && export SNODO_HOME=" << held.machine().snodo_home().native() << '\n' << std::flush;
+            << " && export SNODO_HOME=" << held.machine().snodo_home().native() << '\n'
+            << std::flush;
   while (OnTermination().Sleep(absl::Hours(1))) {
   }
 }

@@ -31,29 +31,29 @@ void Scene::StoreLongHistory() {
   ScriptCoder();
 }
 
-  void Scene::RunTask() {
-    const Ran ran = project_.Snodo({"run", absl::StrCat("Add file ", ++tasks_)});
-    if (ran.code != 0) throw std::runtime_error(ran.all());
-  }
+void Scene::RunTask() {
+  const Ran ran = project_.Snodo({"run", absl::StrCat("Add file ", ++tasks_)});
+  if (ran.code != 0) throw std::runtime_error(ran.all());
+}
 
-  void Scene::RunPlainGit() {
-    const Path tree = machine_.root() / "worktree";
-    plain_.Git({"worktree", "add", "--quiet", "-b", "change", tree});
-    WriteFiles(tree, {{absl::StrCat("src/0/new", ++files_written_, ".txt"), "New\n"}});
-    plain_.Git({"-C", tree, "add", "--all"});
-    plain_.Git({"-C", tree, "commit", "--quiet", "--message", "Add a file"});
-    machine_.Run({"true"}, tree);
-    plain_.Git({"merge", "--quiet", "--ff-only", "change"});
-    plain_.Git({"worktree", "remove", tree});
-    plain_.Git({"branch", "--quiet", "--delete", "change"});
-  }
+void Scene::RunPlainGit() {
+  const Path tree = machine_.root() / "worktree";
+  plain_.Git({"worktree", "add", "--quiet", "-b", "change", tree});
+  WriteFiles(tree, {{absl::StrCat("src/0/new", ++files_written_, ".txt"), "New\n"}});
+  plain_.Git({"-C", tree, "add", "--all"});
+  plain_.Git({"-C", tree, "commit", "--quiet", "--message", "Add a file"});
+  machine_.Run({"true"}, tree);
+  plain_.Git({"merge", "--quiet", "--ff-only", "change"});
+  plain_.Git({"worktree", "remove", tree});
+  plain_.Git({"branch", "--quiet", "--delete", "change"});
+}
 
-  double Scene::Time(void (Scene::*work)(), int count) {
-    (this->*work)();
-    sync();
-    std::vector<double> times(count);
-    for (double& time : times) time = Milliseconds([&] { (this->*work)(); });
-    return Median(times);
-  }
+double Scene::Time(void (Scene::*work)(), int count) {
+  (this->*work)();
+  sync();
+  std::vector<double> times(count);
+  for (double& time : times) time = Milliseconds([&] { (this->*work)(); });
+  return Median(times);
+}
 
 }  // namespace snodo::test

@@ -39,7 +39,8 @@ double TimePostgres(const Machine& machine, const Words& argv) {
 
 double ResidentMegabytes(pid_t pid) {
   double kilobytes = 0;
-  if (!RE2::PartialMatch(Contents(absl::StrCat("/proc/", pid, "/status")), R"(VmRSS:\s*(\d+))", &kilobytes))
+  if (!RE2::PartialMatch(Contents(absl::StrCat("/proc/", pid, "/status")), R"(VmRSS:\s*(\d+))",
+                         &kilobytes))
     throw std::runtime_error("the stack is not running");
   return kilobytes / 1024;
 }
@@ -70,7 +71,9 @@ Row ColdStart() {
     if (ran.code != 0) throw std::runtime_error(ran.all());
   };
   run("status");
-  const Words postgres = absl::StrSplit(Contents(absl::StrCat("/proc/", machine.StackProcess("postgres"), "/cmdline")), '\0', absl::SkipEmpty());
+  const Words postgres =
+      absl::StrSplit(Contents(absl::StrCat("/proc/", machine.StackProcess("postgres"), "/cmdline")),
+                     '\0', absl::SkipEmpty());
   std::vector<double> ours(kStarts);
   std::vector<double> baseline(kStarts);
   for (int start = 0; start < kStarts; ++start) {
@@ -88,7 +91,9 @@ void PrintMemory(Scene& scene) {
   };
   std::cout << "Memory, with 100,000 tasks and a million events stored\n";
   for (const Words& arguments : {Words{"run", "Add a file"}, {"task", "list"}, {"audit", "verify"}})
-    print("snodo " + arguments[0] + (arguments[0] == "run" ? "" : " " + arguments[1]) + ", at its peak", PeakMegabytes(scene, arguments), 40);
+    print("snodo " + arguments[0] + (arguments[0] == "run" ? "" : " " + arguments[1]) +
+              ", at its peak",
+          PeakMegabytes(scene, arguments), 40);
   absl::SleepFor(absl::Seconds(2));
   for (const std::string name : {"snodo-controller", "snodo-worker"})
     print(name + ", idle after those", ResidentMegabytes(scene.machine().StackProcess(name)), 60);

@@ -1,4 +1,7 @@
 // The web console in headless Chromium. The scripts in browser/ work the pages.
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+
 #include "tests/support/oidc_provider.h"
 #include "tests/support/own_network.h"
 #include "tests/support/paths.h"
@@ -145,6 +148,18 @@ class ConsoleBrowserTest : public ::testing::Test {
     return payload["task_id"];
   }
 
+  // Messages that are joined read as one.
+  void Advise(const std::string& id, int64_t decision_etag, const std::string& decision) const {
+    v1::Task task;
+    task.mutable_advice()->set_decision_etag(decision_etag);
+    task.mutable_advice()->set_status("consensus");
+    task.mutable_advice()->set_confidence(0.8);
+    task.mutable_advice()->set_decision(decision);
+    machine.Sql(absl::StrCat("UPDATE tasks SET body = body || '\\x",
+                             absl::BytesToHexString(task.SerializeAsString()), "' WHERE id = '", id,
+                             "'"));
+  }
+
   Ran Tour(const std::string& name, const std::vector<Words>& stops) {
     return Browse(machine, project.folder(), "tour.cjs", {name, DumpJson(stops)});
   }
@@ -160,6 +175,11 @@ TEST_F(ConsoleBrowserTest, AReviewerReadsADiffApprovesAndWatchesItLand) {
   const std::string changing = Run(kRetry, "escalated");
   const std::string before_coding = Run(kCurrency, "escalated");
   const std::string marked = Run(kMarked, "escalated");
+  v1::GetTaskRequest request;
+  request.set_id(marked);
+  Advise(marked, Must(machine.Connect().Call(&TaskStub::GetTask, request)).task().decision_etag(),
+         "Current advice");
+  Advise(changing, 99, "Outdated advice");
 
   ASSERT_THAT(
       Browse(machine, project.folder(), "review.cjs", {kMarkup, marked, before_coding, changing}),
@@ -177,7 +197,6 @@ TEST_F(ConsoleBrowserTest, AReviewerReadsADiffApprovesAndWatchesItLand) {
 TEST_F(ConsoleBrowserTest, EveryPageOpensEmpty) {
   if (!EnterOwnNetwork()) return;
   Prepare();
-  ASSERT_THAT(project.Snodo({"status"}), Exits(0));
 
   EXPECT_THAT(Tour("empty", {{"inbox", "inbox", "Nothing to decide"},
                              {"tasks", "tasks", "No tasks"},
@@ -199,9 +218,8 @@ TEST_F(ConsoleBrowserTest, EveryPageOpensFull) {
              {"1", {{"2.1_tracing", kLogging.spec}}},
              {"1, 2", {{"3.1_currencies", kCurrency.spec}}}});
   ASSERT_THAT(project.Snodo({"plan", "run", "refunds"}), Exits(1));
-  project.Commit(
-      {{".snodo/protocol.yml",
-        absl::StrCat(kProtocol, "disagreement_policy: quorum\nquorum_threshold: 0.9\n")}});
+  project.Commit({{".snodo/protocol.yml",
+                   absl::StrReplaceAll(kProtocol, {{"[scope, security]", "[security]"}})}});
   const Words queued = {Run(kExport, "escalated"), Run(kDunning, "escalated")};
   const std::string landed = "tasks/" + Run(kTax, "landed");
   const std::string blocked = "tasks/" + Run(kLogging, "blocked");
@@ -230,7 +248,7 @@ TEST_F(ConsoleBrowserTest, EveryPageOpensFull) {
                             {"plans", "plans", "2 of 4 tasks"},
                             {"plan", "plans/refunds", "after 1, 2"},
                             {"lanes", "lanes", "Remind customers"},
-                            {"workers", "workers", "in use"},
+                            {"workers", "workers", "2 of 256 in use"},
                             {"protocol", "protocol", "May admit more"},
                             {"audit", "audit", "Verified."},
                             {"trends", "trends", "Jobs, by outcome"}}),

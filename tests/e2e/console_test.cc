@@ -3,9 +3,9 @@
 #include <re2/re2.h>
 
 #include "common/base/text.h"
-#include "common/net/http.h"
 #include "snodo/v1/console_service.grpc.pb.h"
 #include "tests/support/oidc_provider.h"
+#include "tests/support/visitor.h"
 
 namespace snodo::test {
 namespace {
@@ -18,52 +18,8 @@ std::string Find(const std::string& text, const RE2& pattern) {
   return found;
 }
 
-// Sends what the console's page would. `server` is where, and `headers` say as whom.
-struct Visitor {
-  explicit Visitor(const std::string& url, Path trusted = {})
-      : server(url), authorities(std::move(trusted)), headers({{"Origin", url}}) {}
-
-  HttpResponse Send(const std::string& method, const std::string& path,
-                    const std::string& body = "") const {
-    HttpRequest request{.url = server + path,
-                        .headers = {"Content-Type: application/json"},
-                        .body = body,
-                        .silence = absl::Seconds(60),
-                        .method = method,
-                        .authorities = authorities};
-    for (const auto& [name, value] : headers)
-      request.headers.push_back(absl::StrCat(name, ": ", value));
-    return Must(HttpFetch(request, Cancellation()));
-  }
-  HttpResponse Call(const std::string& method, const Json& request = Json::object()) const {
-    return Send("POST", "/api/" + method, DumpJson(request));
-  }
-  HttpResponse SignIn(const std::string& action, const Json& request) {
-    HttpResponse response = Send("POST", "/session/" + action, DumpJson(request));
-    if (response.status != 200) return response;
-    headers["Cookie"] = "other=1; " + Find(response.headers["set-cookie"], "^([^;]+)");
-    headers["X-Snodo-Key"] = TextMember(Must(ParseJson(response.body)), "key");
-    return response;
-  }
-  Visitor With(const std::string& name, const std::string& value) const {
-    Visitor other = *this;
-    other.headers[name] = value;
-    return other;
-  }
-
-  std::string server;
-  Path authorities;
-  std::map<std::string, std::string> headers;
-};
-
 class ConsoleTest : public EndToEnd {
  protected:
-  // Outside a project the command only prints a link.
-  Json Link() const {
-    const Json link =
-        machine.Run(machine.SnodoWords({"dashboard", "--web", "--json"}), machine.root()).json();
-    return {{"console", link["console_url"]}, {"code", Find(link["url"], "sign-in/(\\w+)")}};
-  }
   std::string ProjectId() const { return machine.Sql("SELECT id FROM projects").at(0); }
 
   std::vector<std::string> Search(v1::SearchEventsRequest request) const {
@@ -78,16 +34,15 @@ class ConsoleTest : public EndToEnd {
 };
 
 TEST_F(ConsoleTest, ACallNeedsBothHalvesOfASessionAndTheConsolesOwnOrigin) {
-  const Json link = Link();
-  Visitor visitor(link["console"]);
+  const Json link = MakeLink(machine);
+  Visitor visitor(link["console_url"]);
   EXPECT_EQ(visitor.Call("WhoAmI").status, 401);
-  EXPECT_EQ(visitor.With("Origin", "http://example.test").SignIn("redeem", link).status, 403);
+  EXPECT_EQ(visitor.With("Origin", "http://example.test").Redeem(link).status, 403);
 
-  EXPECT_THAT(visitor.SignIn("redeem", link).headers["set-cookie"],
-              HasSubstr("HttpOnly; SameSite=Strict"));
+  EXPECT_THAT(visitor.Redeem(link).headers["set-cookie"], HasSubstr("HttpOnly; SameSite=Strict"));
 
   EXPECT_EQ(visitor.Call("WhoAmI").status, 200);
-  EXPECT_EQ(Visitor(visitor).SignIn("redeem", link).status, 401);
+  EXPECT_EQ(Visitor(visitor).Redeem(link).status, 401);
   EXPECT_EQ(visitor.With("Cookie", "").Call("WhoAmI").status, 401);
   EXPECT_EQ(visitor.With("X-Snodo-Key", "").Call("WhoAmI").status, 401);
   for (const char* origin : {"", "null", "http://127.0.0.1:1"})
@@ -104,9 +59,9 @@ TEST_F(ConsoleTest, ACallNeedsBothHalvesOfASessionAndTheConsolesOwnOrigin) {
               HasSubstr("may not send"));
   EXPECT_THAT(visitor.Send("GET", "/").headers["content-security-policy"],
               AllOf(StartsWith("default-src 'none'"), Not(HasSubstr("unsafe"))));
-  const Json late = Link();
+  const Json late = MakeLink(machine);
   machine.Sql("UPDATE console_sessions SET expire_time = now() WHERE is_link");
-  EXPECT_EQ(Visitor(visitor).SignIn("redeem", late).status, 401);
+  EXPECT_EQ(Visitor(visitor).Redeem(late).status, 401);
   EXPECT_EQ(visitor.Send("POST", "/session/end", "{}").status, 200);
   EXPECT_EQ(visitor.Call("WhoAmI").status, 401);
 }
@@ -115,21 +70,21 @@ TEST_F(ConsoleTest, ALaptopListensOnceAskedAndKeepsItsPortButNoSessionOverAResta
   const Path url_file = machine.snodo_home() / "stack/console.url";
   machine.StartStack();
   EXPECT_FALSE(Exists(url_file));
-  const Json link = Link();
-  Visitor visitor(link["console"]);
-  ASSERT_EQ(visitor.SignIn("redeem", link).status, 200);
+  const Json link = MakeLink(machine);
+  Visitor visitor(link["console_url"]);
+  ASSERT_EQ(visitor.Redeem(link).status, 200);
 
   project.Snodo({"down"});
   machine.StartStack();
 
-  EXPECT_EQ(TextMember(Link(), "console"), visitor.server);
+  EXPECT_EQ(TextMember(MakeLink(machine), "console_url"), visitor.server);
   EXPECT_EQ(Contents(url_file), visitor.server + "\n");
   EXPECT_EQ(visitor.Call("WhoAmI").status, 401);
 
   project.Snodo({"down"});
   const HttpServer other([](const ServedRequest&) { return ServedResponse(); });
   Must(WriteFile(url_file, other.url()));
-  const std::string moved = Link()["console"];
+  const std::string moved = MakeLink(machine)["console_url"];
   EXPECT_NE(moved, other.url());
   EXPECT_EQ(Contents(url_file), moved + "\n");
 }
@@ -141,9 +96,9 @@ TEST_F(ConsoleTest, AnApprovalThatTheCliCannotMakeSaysWhyAndChangesNothing) {
     return call.validator == "doubter" ? Verdict(call, "warn") : Agreeable(call);
   });
   const std::string id = project.RunTask("touch x")["task_id"];
-  const Json link = Link();
-  Visitor visitor(link["console"]);
-  visitor.SignIn("redeem", link);
+  const Json link = MakeLink(machine);
+  Visitor visitor(link["console_url"]);
+  visitor.Redeem(link);
   const Json task = Must(ParseJson(visitor.Call("GetTask", {{"id", id}}).body))["task"];
   EXPECT_FALSE(task.contains("settings"));
   const auto approve = [&](const Json& etag) {
@@ -219,14 +174,14 @@ TEST_F(ConsoleTest, TrendsCountEachJobAndCallOnce) {
     for (const auto& [outcome, jobs] : day.outcomes()) outcomes[outcome] += jobs;
     for (const v1::Usage& usage : day.usage()) {
       if (usage.role() == "validator")
-        calls.push_back(absl::StrFormat("%s %d %.6f", day.date(), usage.calls(), usage.cost()));
+        calls.push_back(absl::StrFormat("%s %d %.7f", day.date(), usage.calls(), usage.cost()));
     }
   }
   EXPECT_THAT(trends.days(), SizeIs(7));
   EXPECT_GT(trends.median_seconds(), 0);
   EXPECT_EQ(outcomes, (std::map<std::string, int>{{"landed", 1}, {"environment_error", 2}}));
   EXPECT_THAT(calls, AllOf(SizeIs(2), ::testing::ElementsAreArray(machine.Sql(R"(
-      SELECT concat_ws(' ', create_time::date, count(*), round(sum(cost)::numeric, 6)) FROM model_calls
+      SELECT concat_ws(' ', create_time::date, count(*), round(sum(cost)::numeric, 7)) FROM model_calls
       WHERE role = 'validator' GROUP BY create_time::date ORDER BY 1)"))));
 }
 
@@ -281,8 +236,7 @@ TEST_F(TeamConsoleTest, ALinksSessionIsItsMakersOnEveryReplicaAndEndsWithTheirTo
   ASSERT_EQ(TextMember(link(), "console_url"), "https://console.test");
   const auto sign_in = [&] {
     Visitor visitor = Visit(0).With("Origin", "https://console.test");
-    EXPECT_THAT(visitor.SignIn("redeem", {{"code", Find(link()["url"], "sign-in/(\\w+)")}})
-                    .headers["set-cookie"],
+    EXPECT_THAT(visitor.Redeem(link()).headers["set-cookie"],
                 AllOf(StartsWith("__Host-"), HasSubstr("; Secure")));
     visitor.server = consoles[1];
     return visitor;
@@ -297,7 +251,7 @@ TEST_F(TeamConsoleTest, ALinksSessionIsItsMakersOnEveryReplicaAndEndsWithTheirTo
   EXPECT_EQ(visitor.Call("ListTasks", {{"projectId", "another"}}).status, 403);
   EXPECT_EQ(Visit(0).Send("GET", "/metrics").status, 404);
   EXPECT_EQ(Visit(1).Send("GET", "/metrics").status, 200);
-  EXPECT_THAT(team.Connect(Find(link()["url"], "sign-in/(\\w+)")).Call(&LoginStub::WhoAmI, {}),
+  EXPECT_THAT(team.Connect(CodeOf(link())).Call(&LoginStub::WhoAmI, {}),
               StatusIs(StatusCode::kUnauthenticated));
   val.project->Snodo({"logout"});
   EXPECT_EQ(visitor.Call("WhoAmI").status, 401);

@@ -24,8 +24,22 @@ import { workersPage } from './workers.js';
 /** @type {Page[]} */
 export const PAGES = [
   { path: 'inbox', title: 'Inbox', icon: 'inbox', key: 'i', render: inboxPage },
-  { path: 'tasks', title: 'Tasks', icon: 'tasks', key: 't', render: tasksPage, renderOne: taskPage },
-  { path: 'plans', title: 'Plans', icon: 'plans', key: 'p', render: plansPage, renderOne: planPage },
+  {
+    path: 'tasks',
+    title: 'Tasks',
+    icon: 'tasks',
+    key: 't',
+    render: tasksPage,
+    renderOne: taskPage,
+  },
+  {
+    path: 'plans',
+    title: 'Plans',
+    icon: 'plans',
+    key: 'p',
+    render: plansPage,
+    renderOne: planPage,
+  },
   { path: 'lanes', title: 'Lanes', icon: 'lanes', key: 'l', render: lanesPage },
   { path: 'workers', title: 'Workers', icon: 'workers', key: 'w', render: workersPage },
   { path: 'protocol', title: 'Protocol', icon: 'protocol', key: 'r', render: protocolPage },

@@ -17,16 +17,22 @@ const OUTCOMES = [
   ['Error', 'var(--chart-violet)', /_error$/],
   ['Given up', 'var(--chart-grey)', /^/],
 ];
-const ROLE_COLOURS = ['blue', 'teal', 'amber', 'violet', 'red', 'grey'].map((name) => `var(--chart-${name})`);
+const ROLE_COLOURS = ['blue', 'teal', 'amber', 'violet', 'red', 'grey'].map(
+  (name) => `var(--chart-${name})`,
+);
 
 /** @param {TrendDay[]} days */
 function outcomeSeries(days) {
   return OUTCOMES.map(([name, colour], i) => ({
     name,
     colour,
-    values: days.map((day) => sum(Object.entries(day.outcomes)
-      .filter(([outcome]) => OUTCOMES.findIndex(([, , matches]) => matches.test(outcome)) === i)
-      .map(([, jobs]) => jobs))),
+    values: days.map((day) =>
+      sum(
+        Object.entries(day.outcomes)
+          .filter(([outcome]) => OUTCOMES.findIndex(([, , matches]) => matches.test(outcome)) === i)
+          .map(([, jobs]) => jobs),
+      ),
+    ),
   }));
 }
 
@@ -36,7 +42,9 @@ function costSeries(days) {
   return roles.map((role, i) => ({
     name: label(role),
     colour: ROLE_COLOURS[i % ROLE_COLOURS.length],
-    values: days.map((day) => sum(day.usage.filter((part) => part.role === role).map((part) => part.cost))),
+    values: days.map((day) =>
+      sum(day.usage.filter((part) => part.role === role).map((part) => part.cost)),
+    ),
   }));
 }
 
@@ -48,23 +56,64 @@ function charts({ days, medianSeconds }) {
   const jobs = sum(totals);
   const usage = days.flatMap((day) => day.usage);
   if (jobs === 0 && usage.length === 0)
-    return empty('trends', 'Nothing ran in these days', 'Outcomes, time and cost appear here as jobs end.');
+    return empty(
+      'trends',
+      'Nothing ran in these days',
+      'Outcomes, time and cost appear here as jobs end.',
+    );
   const unpriced = sum(usage.map((part) => Number(part.calls) - Number(part.pricedCalls)));
   /** @type {(name: string, value: string, note?: string) => HTMLElement} */
-  const tile = (name, value, note) => h('div', 'card tile', h('span', 'muted', name), h('strong', {}, value), h('span', 'muted small', note));
+  const tile = (name, value, note) =>
+    h(
+      'div',
+      'card tile',
+      h('span', 'muted', name),
+      h('strong', {}, value),
+      h('span', 'muted small', note),
+    );
   return [
-    h('div', 'tiles',
+    h(
+      'div',
+      'tiles',
       tile('Jobs', number(jobs), `${number(totals[2])} went to a person`),
       tile('Landed', number(totals[0]), `${Math.round((100 * totals[0]) / (jobs || 1))}% of jobs`),
-      tile('Median time', jobs ? duration(medianSeconds) : '–', 'from a job’s start to its end'),
-      tile('Cost', cost(usage), unpriced ? `${number(unpriced)} of the calls have no price` : 'of all model calls')),
-    barChart('Jobs, by outcome', dates, outcomes.filter((_, i) => totals[i] > 0), number, { least: 2 }),
-    h('div', 'grid halves',
-      barChart('Time of a job', dates, [
-        { name: 'Median', colour: 'var(--chart-blue)', values: days.map((day) => day.medianSeconds) },
-        { name: '90th percentile', colour: 'var(--chart-pale)', values: days.map((day) => day.ninetiethPercentileSeconds) },
-      ], duration, { overlaid: true }),
-      barChart('Cost, by role', dates, costSeries(days), money)),
+      tile('Median time', jobs ? duration(medianSeconds) : '–', 'of a job'),
+      tile(
+        'Cost',
+        cost(usage),
+        unpriced ? `${number(unpriced)} of the calls have no price` : 'of all model calls',
+      ),
+    ),
+    barChart(
+      'Jobs, by outcome',
+      dates,
+      outcomes.filter((_, i) => totals[i] > 0),
+      number,
+      { units: [1] },
+    ),
+    h(
+      'div',
+      'grid halves',
+      barChart(
+        'Time of a job',
+        dates,
+        [
+          {
+            name: 'Median',
+            colour: 'var(--chart-blue)',
+            values: days.map((day) => day.medianSeconds),
+          },
+          {
+            name: '90th percentile',
+            colour: 'var(--chart-pale)',
+            values: days.map((day) => day.ninetiethPercentileSeconds),
+          },
+        ],
+        duration,
+        { overlaid: true, units: [3600, 60] },
+      ),
+      barChart('Cost, by role', dates, costSeries(days), money),
+    ),
     usage.length > 0 && card('Model calls', usageTable(usage)),
   ];
 }
@@ -73,7 +122,10 @@ function charts({ days, medianSeconds }) {
 export async function trendsPage(visit) {
   const days = RANGES.find((range) => String(range) === visit.query.get('days')) ?? 30;
   const load = () => call('GetTrends', { projectId: visit.project().id, days }, visit.signal);
-  const body = region((/** @type {Calls['GetTrends'][1]} */ shown) => indexing(shown.eventsUnindexed) || charts(shown));
+  const body = region(
+    (/** @type {Calls['GetTrends'][1]} */ shown) =>
+      indexing(shown.eventsUnindexed) || charts(shown),
+  );
   let trends = await load();
   body.show(trends);
   // Sums over many days hardly move, and are not worth a busy server's time.
@@ -81,8 +133,24 @@ export async function trendsPage(visit) {
     if (Number(trends.eventsUnindexed) > 0) body.show((trends = await load()));
   });
   return [
-    heading('Trends', 'By the day, in UTC', h('nav', { class: 'segments', 'aria-label': 'Days' }, RANGES.map((range) =>
-      h('a', { href: address('trends', '', { days: String(range) }), 'aria-current': range === days && 'true' }, `${range} days`)))),
+    heading(
+      'Trends',
+      'By the day, in UTC',
+      h(
+        'nav',
+        { class: 'segments', 'aria-label': 'Days' },
+        RANGES.map((range) =>
+          h(
+            'a',
+            {
+              href: address('trends', '', { days: String(range) }),
+              'aria-current': range === days && 'true',
+            },
+            `${range} days`,
+          ),
+        ),
+      ),
+    ),
     body.element,
   ];
 }

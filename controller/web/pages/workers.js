@@ -15,15 +15,33 @@ function state({ sandboxProblem, draining, busySlots }) {
 /** @param {WorkerStatus} worker */
 function workerCard(worker) {
   const { name, slots, busySlots, labels, taskIds, sandboxProblem } = worker;
-  return card([name, state(worker)], h('div', 'padded',
-    sandboxProblem && notice('fail', prose(sandboxProblem)),
-    h('div', 'meter', h('i', { class: 'busy', '--share': busySlots }), h('i', { class: 'idle', '--share': slots - busySlots })),
-    facts([
-      ['Slots', `${busySlots} of ${slots} in use`],
-      ['Labels', labels.length > 0 ? chips(labels) : 'none'],
-      ['At work on', taskIds.length > 0 &&
-        h('span', 'chips', taskIds.map((id) => (id.startsWith('task_') ? taskLink(id) : h('code', {}, id))))],
-    ])));
+  return card(
+    [name, state(worker)],
+    h(
+      'div',
+      'padded',
+      sandboxProblem && notice('fail', prose(sandboxProblem)),
+      h(
+        'div',
+        'meter',
+        h('i', { class: 'busy', '--share': busySlots }),
+        h('i', { class: 'idle', '--share': slots - busySlots }),
+      ),
+      facts([
+        ['Slots', `${busySlots} of ${slots} in use`],
+        ['Labels', labels.length > 0 ? chips(labels) : 'none'],
+        [
+          'At work on',
+          taskIds.length > 0 &&
+            h(
+              'span',
+              'chips',
+              taskIds.map((id) => (id.startsWith('task_') ? taskLink(id) : h('code', {}, id))),
+            ),
+        ],
+      ]),
+    ),
+  );
 }
 
 /** @type {import('./index.js').Render} */
@@ -33,8 +51,16 @@ export function workersPage(visit) {
     return { version, workers };
   };
   return live(visit, load, ({ version, workers }) => [
-    heading('Workers', `They run judges, coders and tests for every project. The controller is version ${version}.`),
-    workers.length > 0 ? h('div', 'grid', workers.map(workerCard))
-      : empty('workers', 'No worker is connected', 'Tasks wait until one is. `snodo doctor` says what is wrong.'),
+    heading(
+      'Workers',
+      `They run judges, coders and tests for every project. The controller is version ${version}.`,
+    ),
+    workers.length > 0
+      ? h('div', 'grid', workers.map(workerCard))
+      : empty(
+          'workers',
+          'No worker is connected',
+          'Tasks wait until one is. `snodo doctor` says what is wrong.',
+        ),
   ]);
 }

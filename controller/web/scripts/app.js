@@ -1,6 +1,6 @@
 // Opens the page that the address names, and tells it when its project has changed.
 import { PAGES } from '../pages/index.js';
-import { call, hasCode, stream } from './api.js';
+import { call, hasCode, messageOf, stream } from './api.js';
 import { fill } from './dom.js';
 import { makeFrame } from './frame.js';
 import { listenForKeys } from './keys.js';
@@ -12,7 +12,8 @@ const PROJECT = 'snodo.project';
 const [LEAST_INTERVAL, MOST_INTERVAL] = [300, 3000];
 
 function route() {
-  const [, path = '', argument = '', search = ''] = /^#\/([^/?]*)\/?([^?]*)\??(.*)/.exec(location.hash) ?? [];
+  const [, path = '', argument = '', search = ''] =
+    /^#\/([^/?]*)\/?([^?]*)\??(.*)/.exec(location.hash) ?? [];
   return { path: path || 'inbox', argument, query: new URLSearchParams(search) };
 }
 
@@ -21,6 +22,8 @@ export class App {
   #projects = [];
   #projectId = '';
   #offline = false;
+  // The page could not be opened for that.
+  #cutOff = false;
   /** @type {(() => Promise<void>)[]} */
   #listeners = [];
   #visit = new AbortController();
@@ -55,11 +58,10 @@ export class App {
   /** Returns whether the session still holds. */
   async #refresh() {
     try {
-      const wasCutOff = this.#offline || !this.#projectId;
       this.#projects = (await call('ListConsoleProjects', {})).projects;
       this.#offline = false;
-      const lost = this.#projectId && !this.#find(this.#projectId);
-      if (lost || (wasCutOff && this.#projects.length > 0 && this.#listeners.length === 0)) this.#open();
+      const regranted = this.#projectId ? !this.#find(this.#projectId) : this.#projects.length > 0;
+      if (regranted || this.#cutOff) this.#open();
       else await Promise.all(this.#listeners.map((listener) => listener()));
     } catch (error) {
       if (hasCode(error, 'UNAUTHENTICATED')) return false;
@@ -77,7 +79,12 @@ export class App {
 
   #showFrame() {
     const { path } = route();
-    this.#frame.show({ projects: this.#projects, projectId: this.#projectId, path, offline: this.#offline });
+    this.#frame.show({
+      projects: this.#projects,
+      projectId: this.#projectId,
+      path,
+      offline: this.#offline,
+    });
     const pending = this.#find(this.#projectId)?.pendingCount;
     const title = this.#frame.main.querySelector('h1')?.textContent;
     document.title = `${pending ? `(${pending}) ` : ''}${title ? `${title} · ` : ''}snodo`;
@@ -91,7 +98,9 @@ export class App {
     if (!projectId) return;
     localStorage.setItem(PROJECT, projectId);
     this.#watch = new AbortController();
-    keepReading(this.#watch.signal, (signal) => stream('WatchProject', { projectId }, signal, () => this.#quiet.abort()));
+    keepReading(this.#watch.signal, (signal) =>
+      stream('WatchProject', { projectId }, signal, () => this.#quiet.abort()),
+    );
   }
 
   /** @param {AbortSignal} signal */
@@ -99,21 +108,38 @@ export class App {
     const { path, argument, query } = route();
     const page = PAGES.find((each) => each.path === path);
     const render = argument ? page?.renderOne : page?.render;
-    if (!render) return empty('info', 'There is no such page', 'Choose one from the menu.');
     const asked = query.get('project');
-    const project = asked ? this.#find(asked)
-      : (this.#find(this.#projectId) ?? this.#find(localStorage.getItem(PROJECT)) ?? this.#projects[0]);
-    if (!project && this.#projects.length > 0)
-      return empty('info', 'You cannot view that project', 'Choose another, or ask an administrator for access.');
+    const project =
+      [asked, this.#projectId, localStorage.getItem(PROJECT)]
+        .map((id) => this.#find(id))
+        .find(Boolean) ?? this.#projects.at(0);
     this.#enter(project?.id ?? '');
+    if (!render) return empty('info', 'There is no such page', 'Choose one from the menu.');
     if (!project) {
-      return empty('inbox', 'No projects yet', this.#team
-        ? 'An administrator gives you access to one with `snodo admin grant`.'
-        : 'In a git repository, run `snodo init` and then `snodo run`.');
+      return empty(
+        'inbox',
+        'No projects yet',
+        this.#team
+          ? 'An administrator gives you access to one with `snodo admin grant`.'
+          : 'In a git repository, run `snodo init` and then `snodo run`.',
+      );
     }
+    if (asked && asked !== project.id)
+      return empty(
+        'info',
+        'You cannot view that project',
+        'It is not on this server, or you have no access to it.',
+      );
     // So that the address can be shared. A task's id says which project it is of.
     if (this.#projects.length > 1 && !(path === 'tasks' && argument))
-      history.replaceState(null, '', address(path, decodeURIComponent(argument), { ...Object.fromEntries(query), project: project.id }));
+      history.replaceState(
+        null,
+        '',
+        address(path, decodeURIComponent(argument), {
+          ...Object.fromEntries(query),
+          project: project.id,
+        }),
+      );
     const listeners = this.#listeners;
     return render({
       argument: decodeURIComponent(argument),
@@ -132,7 +158,13 @@ export class App {
     const { signal } = (this.#visit = new AbortController());
     this.#listeners = [];
     const { main } = this.#frame;
-    const rendering = this.#render(signal).catch(failure);
+    this.#cutOff = false;
+    const rendering = this.#render(signal).catch((error) => {
+      this.#cutOff ||= !signal.aborted && hasCode(error, 'UNAVAILABLE');
+      return hasCode(error, 'NOT_FOUND')
+        ? empty('info', 'Not found', messageOf(error))
+        : failure(error);
+    });
     this.#showFrame();
     main.ariaBusy = 'true';
     const slow = setTimeout(() => signal.aborted || fill(main, notice('busy', 'Loading')), 500);

@@ -20,12 +20,22 @@ export function changesPanel(visit) {
    */
   async function load(taskId, maxLines) {
     try {
-      const { commit, diff, omittedLines } = await call('GetTaskDiff', { taskId, maxLines }, visit.signal);
-      fill(element,
-        Number(omittedLines) > 0 && notice('warn',
-          `${count(omittedLines, 'more line')} of this change ${maxLines ? 'are not shown yet. ' : 'do not fit in a page.'}`,
-          maxLines > 0 && h('button', { class: 'link', onclick: () => load(taskId, 0) }, 'Show them')),
-        diffView(text(diff)));
+      const { commit, diff, omittedLines } = await call(
+        'GetTaskDiff',
+        { taskId, maxLines },
+        visit.signal,
+      );
+      fill(
+        element,
+        Number(omittedLines) > 0 &&
+          notice(
+            'warn',
+            `${count(omittedLines, 'more line')} of this change ${maxLines ? 'are not shown yet. ' : 'do not fit in a page.'}`,
+            maxLines > 0 &&
+              h('button', { class: 'link', onclick: () => load(taskId, 0) }, 'Show them'),
+          ),
+        diffView(text(diff)),
+      );
       shown = commit;
     } catch (error) {
       fill(element, failure(error));
@@ -41,7 +51,10 @@ export function changesPanel(visit) {
     async update(task) {
       if (this.shows(task)) return;
       if (changeOf(task)) return load(task.id, LINES_FETCHED_FIRST);
-      fill(element, empty('audit', 'No change', 'The diff appears here once a coder has made one.'));
+      fill(
+        element,
+        empty('audit', 'No change', 'The diff appears here once a coder has made one.'),
+      );
       shown = '';
     },
   };

@@ -21,7 +21,12 @@ import { address, card, failure, notice, prose } from './widgets.js';
 
 /** @param {import('./live.js').Visit} visit */
 export function decisionForm(visit) {
-  const reason = h('textarea', { id: 'reason', rows: 3, maxlength: 8000, placeholder: 'For the signed record' });
+  const reason = h('textarea', {
+    id: 'reason',
+    rows: 3,
+    maxlength: 8000,
+    placeholder: 'For the signed record',
+  });
   const problem = h('div', 'region');
   const controls = h('fieldset', 'stack tight');
   /** @type {Int64 | undefined} The questions that the reader is taken to have read. */
@@ -43,7 +48,11 @@ export function decisionForm(visit) {
     controls.disabled = true;
     try {
       if (approves && !visit.team) await call('RelayApproval', ruling);
-      else await call('DecideTask', { ...ruling, ruling: approves ? 'RULING_PROCEED' : 'RULING_REJECT' });
+      else
+        await call('DecideTask', {
+          ...ruling,
+          ruling: approves ? 'RULING_PROCEED' : 'RULING_REJECT',
+        });
       reason.value = '';
       decided = true;
     } catch (error) {
@@ -57,33 +66,75 @@ export function decisionForm(visit) {
   function draw(now) {
     if (!now.mayDecide) return notice('info', 'You may view this project. A member of it decides.');
     const acknowledge = () => {
-      read = now.etag;
+      [read, decided] = [now.etag, false];
       visit.refresh();
     };
-    fill(controls,
-      now.stale && notice('warn', 'This has changed since you opened it. Read it again. ',
-        h('button', { class: 'link', onclick: acknowledge }, 'I have')),
-      now.unattendedIn && notice('warn',
-        prose('An approval needs your keys and your checkout. Run `snodo dashboard --web` in '),
-        h('code', {}, now.unattendedIn), ', and leave it running.'),
-      h('label', { for: 'reason' }, 'Reason'), reason, problem,
-      h('div', 'buttons',
-        h('button', { id: 'approve', class: 'button primary', onclick: () => decide(now, true),
-          disabled: now.stale || now.unread || Boolean(now.unattendedIn) }, 'Approve'),
-        h('button', { id: 'reject', class: 'button danger', onclick: () => decide(now, false),
-          disabled: now.stale }, 'Reject')),
-      h('p', 'muted small',
-        now.unread ? 'The diff is not shown, so it cannot be approved.'
-          : now.commit ? ['An approval is for commit ', h('code', {}, short(now.commit)), ' alone.']
+    fill(
+      controls,
+      now.stale &&
+        notice(
+          'warn',
+          decided
+            ? 'Your decision is recorded, and more is asked. Read it again. '
+            : 'This has changed since you opened it. Read it again. ',
+          h('button', { class: 'link', onclick: acknowledge }, 'I have'),
+        ),
+      now.unattendedIn &&
+        notice(
+          'warn',
+          prose('An approval needs your keys and your checkout. Run `snodo dashboard --web` in '),
+          h('code', {}, now.unattendedIn),
+          ', and leave it running.',
+        ),
+      h('label', { for: 'reason' }, 'Reason'),
+      reason,
+      problem,
+      h(
+        'div',
+        'buttons',
+        h(
+          'button',
+          {
+            id: 'approve',
+            class: 'button primary',
+            onclick: () => decide(now, true),
+            disabled: now.stale || now.unread || Boolean(now.unattendedIn),
+          },
+          'Approve',
+        ),
+        h(
+          'button',
+          {
+            id: 'reject',
+            class: 'button danger',
+            onclick: () => decide(now, false),
+            disabled: now.stale,
+          },
+          'Reject',
+        ),
+      ),
+      h(
+        'p',
+        'muted small',
+        now.unread
+          ? 'The diff is not shown, so it cannot be approved.'
+          : now.commit
+            ? ['An approval is for commit ', h('code', {}, short(now.commit)), ' alone.']
             : 'An approval lets the task go on.',
-        now.needsPull && prose(' It then lands when its submitter runs `snodo task pull`.')));
+        now.needsPull && prose(' It then lands when its submitter runs `snodo task pull`.'),
+      ),
+    );
     return controls;
   }
 
   const form = region((/** @type {Situation | number | null} */ now) => {
     if (now === null) return null;
     if (typeof now !== 'number') return card('Your decision', h('div', 'padded', draw(now)));
-    return h('a', { class: 'button', href: address('inbox') }, `Back to the inbox${now ? ` (${now} waiting)` : ''}`);
+    return h(
+      'a',
+      { class: 'button', href: address('inbox') },
+      `Back to the inbox${now ? ` (${now} waiting)` : ''}`,
+    );
   });
 
   return {
@@ -105,8 +156,11 @@ export function decisionForm(visit) {
         stale: read !== task.decisionEtag,
         unread: task.stage !== 'STAGE_PROPOSAL' && !showsChange,
         mayDecide,
-        unattendedIn: visit.team || attended ? '' : [path, subdirectory].filter(Boolean).map(text).join('/'),
-        needsPull: visit.team && (task.handoffRules ?? task.rules).execution.delivery === 'DELIVERY_LOCAL_MERGE',
+        unattendedIn:
+          visit.team || attended ? '' : [path, subdirectory].filter(Boolean).map(text).join('/'),
+        needsPull:
+          visit.team &&
+          (task.handoffRules ?? task.rules).execution.delivery === 'DELIVERY_LOCAL_MERGE',
       });
       if (focused) reason.focus();
     },

@@ -38,7 +38,10 @@ function parse(diff) {
       file.lines.push({ sign, text: line });
     } else if ('+- '.includes(sign)) {
       file.lines.push({
-        sign, text, before: sign === '+' ? undefined : before++, after: sign === '-' ? undefined : after++,
+        sign,
+        text,
+        before: sign === '+' ? undefined : before++,
+        after: sign === '-' ? undefined : after++,
       });
       if (sign === '+') file.insertions++;
       if (sign === '-') file.deletions++;
@@ -50,7 +53,7 @@ function parse(diff) {
 }
 
 /**
- * Where as many lines were added as were removed just before, each one's counterpart.
+ * Where lines were added in place of others, each one's counterpart.
  * @param {Line[]} lines
  */
 function counterparts(lines) {
@@ -58,14 +61,14 @@ function counterparts(lines) {
   const pairs = new Map();
   const signs = lines.map((line) => line.sign || ' ').join('');
   for (const { index, 1: removed, 2: added } of signs.matchAll(/(-+)(\+*)/g)) {
-    for (let i = index; removed.length === added.length && i < index + added.length; i++)
-      pairs.set(i, lines[i + added.length]).set(i + added.length, lines[i]);
+    for (let i = index; i < index + Math.min(removed.length, added.length); i++)
+      pairs.set(i, lines[i + removed.length]).set(i + removed.length, lines[i]);
   }
   return pairs;
 }
 
 /**
- * `text`, with the stretch of words that `other` lacks marked.
+ * `text`, with the stretch of words that `other` lacks marked, unless they have little in common.
  * @param {string} text
  * @param {string} other
  */
@@ -76,19 +79,29 @@ function marked(text, other) {
   while (head < most && ours[head] === theirs[head]) head++;
   while (head + tail < most && ours.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
   const [start, end] = [ours.slice(0, head).join(''), ours.slice(ours.length - tail).join('')];
-  if (!(start + end).trim()) return text;
+  if (3 * (start + end).trim().length < Math.max(text.trim().length, other.trim().length))
+    return text;
   return [start, h('mark', {}, ours.slice(head, ours.length - tail).join('')), end];
 }
 
 /** @param {Line[]} lines */
 function drawLines(lines) {
   const pairs = counterparts(lines);
-  return h('div', 'lines', lines.map(({ sign, text, before, after }, i) => {
-    const other = pairs.get(i);
-    return h('div', `line ${CLASSES[sign]}`,
-      h('span', 'gutter', before), h('span', 'gutter', after), h('span', 'sign', sign !== '@' && sign),
-      h('code', {}, other ? marked(text, other.text) : text));
-  }));
+  return h(
+    'div',
+    'lines',
+    lines.map(({ sign, text, before, after }, i) => {
+      const other = pairs.get(i);
+      return h(
+        'div',
+        `line ${CLASSES[sign]}`,
+        h('span', 'gutter', before),
+        h('span', 'gutter', after),
+        h('span', 'sign', sign !== '@' && sign),
+        h('code', {}, other ? marked(text, other.text) : text),
+      );
+    }),
+  );
 }
 
 /**
@@ -96,9 +109,17 @@ function drawLines(lines) {
  * @param {boolean} open
  */
 function drawFile(file, open) {
-  const details = h('details', { class: 'file', open },
-    h('summary', { 'data-row': true },
-      h('span', 'path', file.path), file.status && h('span', 'chip', file.status), changeSize(file)));
+  const details = h(
+    'details',
+    { class: 'file', open },
+    h(
+      'summary',
+      { 'data-row': true },
+      h('span', 'path', file.path),
+      file.status && h('span', 'chip', file.status),
+      changeSize(file),
+    ),
+  );
   const draw = () => append(details, drawLines(file.lines));
   if (open) draw();
   else details.addEventListener('toggle', draw, { once: true });
@@ -114,8 +135,16 @@ export function diffView(diff) {
     return drawFile(file, open);
   });
   const closed = files.filter((file) => !file.open).length;
-  return h('div', 'stack tight',
-    h('p', 'muted', count(files.length, 'file'), ' changed',
-      closed > 0 && `; ${closed} closed for length, until you open ${closed > 1 ? 'them' : 'it'}`),
-    files);
+  return h(
+    'div',
+    'stack tight',
+    h(
+      'p',
+      'muted',
+      count(files.length, 'file'),
+      ' changed',
+      closed > 0 && `; ${closed} closed for length, until you open ${closed > 1 ? 'them' : 'it'}`,
+    ),
+    files,
+  );
 }

@@ -14,7 +14,13 @@ export function parseEvent(line) {
   } catch {
     // Shown as it is, below.
   }
-  return { sequence: NaN, timestamp: '', event_type: 'malformed', event_hash: '', data: { line: source } };
+  return {
+    sequence: NaN,
+    timestamp: '',
+    event_type: 'malformed',
+    event_hash: '',
+    data: { line: source },
+  };
 }
 
 /** @type {Record<string, string>} */
@@ -27,7 +33,7 @@ const STORIES = {
   spec_authored: (d) => ['info', 'The spec was reworded', d.authored],
   validate: (d) => [
     d.outcome === 'passed' ? 'pass' : d.outcome === 'blocked' ? 'fail' : 'warn',
-    `${STAGES[d.phase] ?? label(String(d.phase))}${d.commit ? ` ${short(d.commit)}` : ''} judged: ${d.outcome}`,
+    `${STAGES[d.phase] ?? label(String(d.phase))}${d.commit ? ` ${short(String(d.commit))}` : ''} judged: ${d.outcome}`,
   ],
   dispatch: (d) => ['idle', `Coded by ${d.coder_model ?? d.coder}`],
   subtask_spawned: (d) => ['warn', `Sent back for fix ${d.depth}`],
@@ -38,9 +44,10 @@ const STORIES = {
     `${d.decision === 'proceed' ? 'Approved' : 'Rejected'} by ${d.resolved_by}: ${d.validator_id ?? d.scope}`,
     d.justification,
   ],
-  halt: (d) => (d.halt_type === 'escalate' ? ['warn', 'Stopped for a person'] : ['fail', 'Halted', d.reason]),
+  halt: (d) =>
+    d.halt_type === 'escalate' ? ['warn', 'Stopped for a person'] : ['fail', 'Halted', d.reason],
   task_complete: () => ['pass', 'Passed the gate'],
-  task_merged: (d) => ['pass', `Landed ${short(d.merge_sha ?? '')} on ${d.target_branch}`],
+  task_merged: (d) => ['pass', `Landed ${short(String(d.merge_sha))} on ${d.target_branch}`],
   task_unmerged: (d) => ['warn', 'Not delivered', d.reason],
   branch_pushed: (d) => ['pass', `Pushed ${d.branch}`],
 };
@@ -48,7 +55,10 @@ const STORIES = {
 /** @param {Data} data */
 function fieldsOf(data) {
   return Object.entries(data)
-    .filter(([name, value]) => !['op', 'task_ref', 'session_id'].includes(name) && value !== null && value !== '')
+    .filter(
+      ([name, value]) =>
+        !['op', 'task_ref', 'session_id'].includes(name) && value !== null && value !== '',
+    )
     .map(([name, value]) => {
       const shown = typeof value === 'string' ? value : JSON.stringify(value);
       return `${name}: ${/^[0-9a-f]{32,}$/.test(shown) ? short(shown) : shown.slice(0, 200)}`;
@@ -61,10 +71,11 @@ function fieldsOf(data) {
  * @param {AuditEvent} event
  */
 export function storyOf({ event_type, data }) {
-  // Events from another program's log may lack a story's fields.
-  const story = Object.hasOwn(STORIES, event_type) ? STORIES[event_type](data) : undefined;
-  const [tone, title, detail] = story && !story[1].includes('undefined') ? story : [, '', fieldsOf(data)];
-  return { tone: tone ?? 'idle', title, detail: String(detail ?? '') };
+  // Events that were imported from another program's log may lack a story's fields.
+  const told = Object.hasOwn(STORIES, event_type) ? STORIES[event_type](data) : undefined;
+  const story = /\bundefined\b/i.test(told?.[1] ?? '') ? undefined : told;
+  const [tone, title, detail] = story ?? ['idle', '', fieldsOf(data)];
+  return { tone, title, detail: String(detail ?? '') };
 }
 
 export const STORY_TYPES = Object.keys(STORIES);

@@ -13,8 +13,12 @@ import { toneOf } from './tasks.js';
  * @param {Child[]} said
  */
 function finding(tone, who, note, ...said) {
-  return h('div', `finding ${tone}`, icon(tone),
-    h('div', {}, h('div', 'finding-head', h('strong', {}, who), h('span', 'muted', note)), ...said));
+  return h(
+    'div',
+    `finding ${tone}`,
+    icon(tone),
+    h('div', {}, h('div', 'finding-head', h('strong', {}, who), h('span', 'muted', note)), ...said),
+  );
 }
 
 /** @param {string} words */
@@ -25,26 +29,45 @@ const quoted = (words) => words && h('div', 'said', words);
  * @param {string} severity Empty while it is awaited.
  * @param {string} [note]
  */
-export function verdictRow({ validatorId, justification, error, skipped, authorized }, severity, note = '') {
+export function verdictRow(
+  { validatorId, justification, error, skipped, authorized },
+  severity,
+  note = '',
+) {
   const outcome = error ? 'error' : skipped ? 'skipped' : severity || 'judging';
-  return finding(skipped ? 'idle' : severity ? toneOf(severity) : 'busy', validatorId,
+  return finding(
+    skipped ? 'idle' : severity ? toneOf(severity) : 'busy',
+    validatorId,
     [outcome, authorized && 'approved by a person', note].filter(Boolean).join(' · '),
-    quoted(justification));
+    quoted(justification),
+  );
 }
 
 /** @param {PendingDecision} question */
 export function questionRow(question) {
   const ruling = word(question.proposedRuling, 'RULING');
   if (question.proposedModel) {
-    return finding('info', question.scope, `an agent proposes the model ${question.proposedModel}`,
-      quoted(question.proposalReason));
+    return finding(
+      'info',
+      question.scope,
+      `an agent proposes the model ${question.proposedModel}`,
+      quoted(question.proposalReason),
+    );
   }
   const wanted = question.approvalsWanted;
-  return finding(wanted ? 'info' : 'warn', question.validatorId,
+  return finding(
+    wanted ? 'info' : 'warn',
+    question.validatorId,
     wanted ? `${count(wanted, 'more approval')} wanted` : 'warn',
     quoted(question.finding),
-    (ruling || question.proposalReason) && h('div', 'suggestion',
-      h('strong', {}, `An agent proposes ${ruling || 'this'}`), quoted(question.proposalReason)));
+    (ruling || question.proposalReason) &&
+      h(
+        'div',
+        'suggestion',
+        h('strong', {}, `An agent proposes ${ruling || 'this'}`),
+        quoted(question.proposalReason),
+      ),
+  );
 }
 
 /**
@@ -53,8 +76,13 @@ export function questionRow(question) {
  */
 export function adviceRow({ advice, decisionEtag }) {
   if (advice?.decisionEtag !== decisionEtag) return null;
-  return finding('info', 'A council advises',
+  return finding(
+    'info',
+    'A council advises',
     `${advice.status} · ${Math.round(advice.confidence * 100)}% confident · it decides nothing`,
     quoted(advice.decision),
-    advice.dissent.map((dissent) => h('div', 'suggestion', h('strong', {}, 'Dissent'), quoted(dissent))));
+    advice.dissent.map((dissent) =>
+      h('div', 'suggestion', h('strong', {}, 'Dissent'), quoted(dissent)),
+    ),
+  );
 }

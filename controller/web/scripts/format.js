@@ -16,7 +16,10 @@ export function text(bytes) {
  * @param {string} prefix
  */
 export function word(value, prefix) {
-  return value.slice(prefix.length + 1).toLowerCase().replace(/^unspecified$/, '');
+  return value
+    .slice(prefix.length + 1)
+    .toLowerCase()
+    .replace(/^unspecified$/, '');
 }
 
 /** @param {string} words */
@@ -53,7 +56,11 @@ export function duration(seconds) {
 export function money(dollars) {
   if (dollars > 0 && dollars < 0.00005) return '<$0.0001';
   const maximumFractionDigits = dollars < 0.1 ? 4 : 2;
-  return dollars.toLocaleString('en', { style: 'currency', currency: 'USD', maximumFractionDigits });
+  return dollars.toLocaleString('en', {
+    style: 'currency',
+    currency: 'USD',
+    maximumFractionDigits,
+  });
 }
 
 /**

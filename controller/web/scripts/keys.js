@@ -4,7 +4,9 @@ import { address, facts } from './widgets.js';
 
 /** @param {number} step */
 function moveRow(step) {
-  const rows = [...document.querySelectorAll('main [data-row]')].filter((row) => row.checkVisibility());
+  const rows = [...document.querySelectorAll('main [data-row]')].filter((row) =>
+    row.checkVisibility(),
+  );
   const at = rows.findIndex((row) => row === document.activeElement);
   const next = rows[at < 0 ? 0 : at + step];
   if (next instanceof HTMLElement) next.focus();
@@ -22,7 +24,11 @@ function activate(selector) {
 const KEYS = [
   [['j', 'k'], 'Next and previous row or file', (key) => moveRow(key === 'j' ? 1 : -1)],
   [['/'], 'Search', () => activate('main input[type=search]')],
-  [['1', '2', '3'], "A task's changes, timeline and log", (key) => activate(`[role=tab]:nth-child(${key})`)],
+  [
+    ['1', '2', '3'],
+    "A task's changes, timeline and log",
+    (key) => activate(`[role=tab]:nth-child(${key})`),
+  ],
   [['d'], 'Write the reason for a decision', () => activate('#reason')],
   [['?'], 'These keys', showKeys],
 ];
@@ -35,11 +41,18 @@ export function showKeys() {
 export function keysDialog(pages) {
   /** @param {string[]} keys */
   const caps = (keys) => keys.map((key) => h('kbd', {}, key));
-  const dialog = h('dialog', { 'aria-label': 'Keys' }, h('h2', {}, 'Keys'),
-    h('div', 'columns',
+  const dialog = h(
+    'dialog',
+    { 'aria-label': 'Keys' },
+    h('h2', {}, 'Keys'),
+    h(
+      'div',
+      'columns',
       facts(pages.map(({ title, key }) => [title, caps(['g', key])])),
-      facts(KEYS.map(([keys, help]) => [help, caps(keys)]))),
-    h('button', { class: 'button', onclick: () => dialog.close() }, 'Close'));
+      facts(KEYS.map(([keys, help]) => [help, caps(keys)])),
+    ),
+    h('button', { class: 'button', onclick: () => dialog.close() }, 'Close'),
+  );
   return dialog;
 }
 
@@ -47,7 +60,8 @@ export function keysDialog(pages) {
 export function listenForKeys(pages) {
   let going = false;
   addEventListener('keydown', (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]'))
+      return;
     if (event.target instanceof HTMLElement && event.target.matches('input, textarea, select')) {
       if (event.key === 'Escape') event.target.blur();
       return;

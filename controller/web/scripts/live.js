@@ -42,7 +42,12 @@ export async function keepReading(signal, read) {
     const attempt = new AbortController();
     const either = AbortSignal.any([signal, attempt.signal]);
     document.addEventListener('visibilitychange', () => attempt.abort(), { signal: either });
-    const ended = !document.hidden && (await read(either).then(() => true, () => false));
+    const ended =
+      !document.hidden &&
+      (await read(either).then(
+        () => true,
+        () => false,
+      ));
     if (!ended) await sleep(document.hidden ? 60_000 : 2000, either);
     attempt.abort();
     if (ended) return;

@@ -8,12 +8,17 @@ import { notice } from './widgets.js';
 
 /** @param {LogLine} line */
 export function logLine({ time, text: bytes, severity }) {
-  return h('div', toneOf(word(severity, 'SEVERITY')),
-    h('time', { title: moment(time) }, clock(time)), h('span', {}, text(bytes)));
+  return h(
+    'div',
+    toneOf(word(severity, 'SEVERITY')),
+    h('time', { title: moment(time) }, clock(time)),
+    h('span', {}, text(bytes)),
+  );
 }
 
 /** @param {HTMLElement[]} lines */
-export const logView = (lines) => h('div', { class: 'log', role: 'log', tabindex: 0, 'aria-label': 'Log' }, lines);
+export const logView = (lines) =>
+  h('div', { class: 'log', role: 'log', tabindex: 0, 'aria-label': 'Log' }, lines);
 
 /** @param {import('./live.js').Visit} visit */
 export function logPanel(visit) {
@@ -41,7 +46,9 @@ export function logPanel(visit) {
     async update({ id, revision: latest }) {
       if (following || Number(latest) <= revision) return;
       following = true;
-      await keepReading(visit.signal, (signal) => stream('WatchTask', { taskId: id, cursor }, signal, take));
+      await keepReading(visit.signal, (signal) =>
+        stream('WatchTask', { taskId: id, cursor }, signal, take),
+      );
       following = false;
     },
   };

@@ -46,8 +46,27 @@ export async function showSignIn(error) {
   const report = (reason) => fill(problem, failure(reason));
   const { team, oidc } = (await session('describe').catch(report)) ?? {};
   document.title = 'Sign in · snodo';
-  fill(document.body, h('main', 'sign-in', brand(), h('h1', {}, 'Sign in'), problem,
-    oidc && h('button', { class: 'button primary', onclick: () => goToProvider().catch(report) }, 'Sign in with single sign-on'),
-    h('p', 'muted', oidc ? 'Or get a one-time link' : 'Get a one-time link', prose(team ? ', after `snodo login`:' : ', in your project’s folder:')),
-    h('pre', 'source', 'snodo dashboard --web')));
+  fill(
+    document.body,
+    h(
+      'main',
+      'sign-in',
+      brand(),
+      h('h1', {}, 'Sign in'),
+      problem,
+      oidc &&
+        h(
+          'button',
+          { class: 'button primary', onclick: () => goToProvider().catch(report) },
+          'Sign in with single sign-on',
+        ),
+      h(
+        'p',
+        'muted',
+        oidc ? 'Or get a one-time link' : 'Get a one-time link',
+        prose(team ? ', after `snodo login`:' : ', in your project’s folder:'),
+      ),
+      h('pre', 'source', 'snodo dashboard --web'),
+    ),
+  );
 }

@@ -8,6 +8,7 @@ import { address, badge } from './widgets.js';
 /** @type {Record<string, [Tone, string]>} By a task's state, or the first word of a job's outcome. */
 const STANDINGS = {
   judging: ['busy', 'Judging'],
+  retesting: ['busy', 'Retesting'],
   rewriting: ['busy', 'Rewording'],
   coding: ['busy', 'Coding'],
   queued: ['busy', 'In its lane'],
@@ -23,13 +24,15 @@ const STANDINGS = {
 };
 
 /** @type {(name: string) => [Tone, string]} */
-const standingOf = (name) => STANDINGS[name] ?? [name.endsWith('_error') ? 'fail' : 'idle', label(name)];
+const standingOf = (name) =>
+  STANDINGS[name] ?? [name.endsWith('_error') ? 'fail' : 'idle', label(name)];
 
 /** @param {Job} job */
 const outcomeOf = (job) => job.outcome.split(':')[0];
 
 /** @param {Job} job */
-export const jobBadge = (job) => (job.endTime ? badge(...standingOf(outcomeOf(job))) : badge('busy', 'Running'));
+export const jobBadge = (job) =>
+  job.endTime ? badge(...standingOf(outcomeOf(job))) : badge('busy', 'Running');
 
 /** @param {Task} task */
 export const latestJob = (task) => task.jobs[task.jobs.length - 1];
@@ -39,7 +42,9 @@ export const stateOf = (task) => word(task.state, 'TASK_STATE');
 
 /** @param {Task} task */
 export function standing(task) {
-  if (stateOf(task) !== 'halted') return standingOf(stateOf(task));
+  const state = stateOf(task);
+  if (state === 'judging' && task.stage === 'STAGE_RETEST') return standingOf('retesting');
+  if (state !== 'halted') return standingOf(state);
   const outcome = outcomeOf(latestJob(task));
   return standingOf(outcome === 'escalate' ? 'rejected' : outcome);
 }
@@ -61,8 +66,13 @@ export const changeOf = (task) => task.landing ?? task.change;
 
 /** @param {{insertions: number | Int64, deletions: number | Int64}} change */
 export function changeSize({ insertions, deletions }) {
-  return h('span', 'size',
-    h('span', 'added', `+${number(insertions)}`), ' ', h('span', 'removed', `−${number(deletions)}`));
+  return h(
+    'span',
+    'size',
+    h('span', 'added', `+${number(insertions)}`),
+    ' ',
+    h('span', 'removed', `−${number(deletions)}`),
+  );
 }
 
 /** @param {Checkout} checkout */

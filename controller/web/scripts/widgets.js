@@ -23,9 +23,12 @@ export function address(page, argument = '', query = {}) {
  * @param {Child} [tools]
  */
 export function heading(title, subtitle, tools) {
-  return h('header', 'heading',
+  return h(
+    'header',
+    'heading',
     h('div', {}, h('h1', {}, title), subtitle ? h('div', 'subtitle', subtitle) : null),
-    tools ? h('div', 'tools', tools) : null);
+    tools ? h('div', 'tools', tools) : null,
+  );
 }
 
 /**
@@ -41,22 +44,33 @@ export const card = (title, ...children) => h('section', 'card', h('h2', {}, tit
 export const badge = (tone, words) => h('span', `badge ${tone}`, icon(tone), words);
 
 /** @param {string[]} words */
-export const chips = (words) => h('span', 'chips', words.map((each) => h('span', 'chip', each)));
+export const chips = (words) =>
+  h(
+    'span',
+    'chips',
+    words.map((each) => h('span', 'chip', each)),
+  );
 
 /**
  * One of our own messages, with what stands in backticks as code.
  * @param {string} message
  */
 export const prose = (message) =>
-  sentence(message).split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? h('code', {}, part) : part));
+  sentence(message)
+    .split(/`([^`\n]+)`/)
+    .map((part, i) => (i % 2 ? h('code', {}, part) : part));
 
 /**
  * @param {Tone} tone
  * @param {Child[]} children
  */
 export function notice(tone, ...children) {
-  return h('div', { class: `notice ${tone}`, role: tone === 'fail' ? 'alert' : 'status' },
-    icon(tone), h('div', {}, ...children));
+  return h(
+    'div',
+    { class: `notice ${tone}`, role: tone === 'fail' ? 'alert' : 'status' },
+    icon(tone),
+    h('div', {}, ...children),
+  );
 }
 
 /** @param {unknown} error */
@@ -76,7 +90,8 @@ export function empty(picture, title, advice) {
 }
 
 /** @param {Timestamp} time */
-export const ago = (time) => h('time', { datetime: time, title: moment(time), 'data-age': true }, age(time));
+export const ago = (time) =>
+  h('time', { datetime: time, title: moment(time), 'data-age': true }, age(time));
 
 export function refreshAges() {
   for (const time of document.querySelectorAll('time[data-age]'))
@@ -85,14 +100,19 @@ export function refreshAges() {
 
 /** @param {import('./dom.js').Leaf[]} parts Those that are empty are left out. */
 export const byline = (...parts) =>
-  h('span', 'byline', parts.filter(Boolean).map((part) => h('span', {}, part)));
+  h(
+    'span',
+    'byline',
+    parts.filter(Boolean).map((part) => h('span', {}, part)),
+  );
 
 /**
  * A link that `j` and `k` move to, and that covers its row.
  * @param {string} href
  * @param {Child} content
  */
-export const rowLink = (href, content) => h('a', { href, class: 'row-link', 'data-row': true }, content);
+export const rowLink = (href, content) =>
+  h('a', { href, class: 'row-link', 'data-row': true }, content);
 
 /**
  * @template T
@@ -100,17 +120,45 @@ export const rowLink = (href, content) => h('a', { href, class: 'row-link', 'dat
  * @param {T[]} rows
  */
 export function table(columns, rows) {
-  return h('div', 'table', h('table', {},
-    h('thead', {}, h('tr', {},
-      columns.map(([title, , classes]) => h('th', { class: classes, scope: 'col' }, title)))),
-    h('tbody', {}, rows.map((row) =>
-      h('tr', {}, columns.map(([, cell, classes]) => h('td', { class: classes }, cell(row))))))));
+  return h(
+    'div',
+    'table',
+    h(
+      'table',
+      {},
+      h(
+        'thead',
+        {},
+        h(
+          'tr',
+          {},
+          columns.map(([title, , classes]) => h('th', { class: classes, scope: 'col' }, title)),
+        ),
+      ),
+      h(
+        'tbody',
+        {},
+        rows.map((row) =>
+          h(
+            'tr',
+            {},
+            columns.map(([, cell, classes]) => h('td', { class: classes }, cell(row))),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** @param {[name: string, value: Child][]} pairs Those with no value are left out. */
 export function facts(pairs) {
-  return h('dl', 'facts', pairs.filter(([, value]) => value)
-    .map(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]));
+  return h(
+    'dl',
+    'facts',
+    pairs
+      .filter(([, value]) => value)
+      .map(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]),
+  );
 }
 
 /**
@@ -122,9 +170,17 @@ export function facts(pairs) {
 export function pager(page, query, nextToken) {
   /** @type {(from: string, words: string) => HTMLElement} */
   const link = (from, words) =>
-    h('a', { class: 'button', href: address(page, '', { ...Object.fromEntries(query), from }) }, words);
-  return h('nav', { class: 'pager', 'aria-label': 'Pages' },
-    query.has('from') && link('', 'Newest'), nextToken && link(nextToken, 'Older'));
+    h(
+      'a',
+      { class: 'button', href: address(page, '', { ...Object.fromEntries(query), from }) },
+      words,
+    );
+  return h(
+    'nav',
+    { class: 'pager', 'aria-label': 'Pages' },
+    query.has('from') && link('', 'Newest'),
+    nextToken && link(nextToken, 'Older'),
+  );
 }
 
 /** @param {Usage[]} usage Summed here by who called and by model. */
@@ -137,12 +193,15 @@ export function usageTable(usage) {
   }
   /** @type {(field: 'calls' | 'promptTokens' | 'completionTokens' | 'cost', parts: Usage[]) => number} */
   const total = (field, parts) => sum(parts.map((part) => Number(part[field])));
-  return table([
-    ['By', ([first]) => first.validatorId || first.role],
-    ['Model', ([first]) => h('code', {}, first.model)],
-    ['Calls', (parts) => number(total('calls', parts)), 'number'],
-    ['Tokens in', (parts) => number(total('promptTokens', parts)), 'number wide'],
-    ['Tokens out', (parts) => number(total('completionTokens', parts)), 'number wide'],
-    ['Cost', cost, 'number'],
-  ], [...groups.values()].sort((a, b) => total('cost', b) - total('cost', a)));
+  return table(
+    [
+      ['By', ([first]) => first.validatorId || first.role],
+      ['Model', ([first]) => h('code', {}, first.model)],
+      ['Calls', (parts) => number(total('calls', parts)), 'number'],
+      ['Tokens in', (parts) => number(total('promptTokens', parts)), 'number wide'],
+      ['Tokens out', (parts) => number(total('completionTokens', parts)), 'number wide'],
+      ['Cost', cost, 'number'],
+    ],
+    [...groups.values()].sort((a, b) => total('cost', b) - total('cost', a)),
+  );
 }

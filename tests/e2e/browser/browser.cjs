@@ -9,7 +9,9 @@ const snodo = (...words) => JSON.parse(spawnSync(process.env.SNODO, [...words, '
 
 // Starts `snodo dashboard --web`, which on a laptop stays until it is stopped.
 async function dashboard() {
-  const child = spawn(process.env.SNODO, ['dashboard', '--web', '--json'], { stdio: ['ignore', 'pipe', 'inherit'] });
+  const child = spawn(process.env.SNODO, ['dashboard', '--web', '--json'], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   const ended = once(child, 'exit');
   let json = '';
   for await (const line of createInterface(child.stdout)) {
@@ -25,13 +27,23 @@ async function inBrowser(test) {
     executablePath: execFileSync('sh', ['-c', 'command -v chromium']).toString().trim(),
     args: ['--disable-gpu', '--disable-quic'],
   });
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ignoreHTTPSErrors: true, reducedMotion: 'reduce' });
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: 800 },
+    ignoreHTTPSErrors: true,
+    reducedMotion: 'reduce',
+  });
   context.setDefaultTimeout(60_000);
   const page = await context.newPage();
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.stack));
-  page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on('request', (request) => new URL(request.url()).hostname === '127.0.0.1' || faults.push(request.url()));
+  page.on(
+    'console',
+    (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()),
+  );
+  page.on(
+    'request',
+    (request) => new URL(request.url()).hostname === '127.0.0.1' || faults.push(request.url()),
+  );
   try {
     await test(page, (text) => page.getByText(text).filter({ visible: true }).first().waitFor());
     assert.deepEqual(faults, []);

@@ -19,6 +19,7 @@ inBrowser(async (page, sees) => {
   await page.goto(cli.url);
   await showsAsText('.decision');
   assert.doesNotMatch(page.url(), /sign-in/);
+  assert.deepEqual(await page.getByText(/ advice$/).allInnerTexts(), ['Current advice']);
   let loads = 0;
   page.on('load', () => loads++);
 
@@ -28,7 +29,10 @@ inBrowser(async (page, sees) => {
   await page.waitForURL(`**/#/tasks/${marked}`);
   for (const part of ['h1', '.spec', '.finding', '.path', '.line.added']) await showsAsText(part);
   await sees('\\u202e');
-  assert.deepEqual(await page.locator('.file', { hasText: 'billing/totals.py' }).locator('mark').allInnerTexts(), ['2', '3']);
+  assert.deepEqual(
+    await page.locator('.file', { hasText: 'billing/totals.py' }).locator('mark').allInnerTexts(),
+    ['2', '3'],
+  );
   await page.keyboard.press('2');
   await showsAsText('.timeline');
   await sees(/claude-sonnet-4-5 · \$0\.000\d/);
@@ -39,7 +43,10 @@ inBrowser(async (page, sees) => {
   await page.keyboard.press('Tab');
   await page.keyboard.press('Enter');
   await sees('Landed as');
-  await page.locator('.log').getByText(/^Landed \w+ on main/).waitFor();
+  await page
+    .locator('.log')
+    .getByText(/^Landed \w+ on main/)
+    .waitFor();
   assert(existsSync(`${markup}.txt`));
   await page.keyboard.press('g');
   await page.keyboard.press('a');
@@ -68,6 +75,7 @@ inBrowser(async (page, sees) => {
   cli = await dashboard();
   await approve.click();
   await sees('Landed as');
+  await page.keyboard.press('1');
   await sees('billing/currency.py');
   await page.getByRole('link', { name: 'Back to the inbox' }).click();
   await sees('Nothing to decide');

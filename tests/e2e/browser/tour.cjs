@@ -9,11 +9,18 @@ const folder = process.env.SNODO_SCREENSHOTS;
 inBrowser(async (page, sees) => {
   const cli = await dashboard();
   const look = async (name) => {
-    for (const [screen, width, colorScheme] of [['phone', 390, 'dark'], ['desk', 1280, 'light']]) {
+    for (const [screen, width, colorScheme] of [
+      ['phone', 390, 'dark'],
+      ['desk', 1280, 'light'],
+    ]) {
       await page.setViewportSize({ width, height: 800 });
       await page.emulateMedia({ colorScheme });
-      assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is wider than a ${screen}`);
-      if (folder) await page.screenshot({ path: `${folder}/${tour}-${name}-${screen}.png`, fullPage: name !== 'audit' });
+      assert(
+        await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+        `${name} is wider than a ${screen}`,
+      );
+      if (folder)
+        await page.screenshot({ path: `${folder}/${tour}-${name}-${screen}.png`, fullPage: true });
     }
   };
 
