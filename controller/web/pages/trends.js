@@ -36,15 +36,16 @@ function outcomeSeries(days) {
   }));
 }
 
-/** @param {TrendDay[]} days */
-function costSeries(days) {
+/**
+ * @param {TrendDay[]} days
+ * @param {(usage: Usage) => number} measure
+ */
+function roleSeries(days, measure) {
   const roles = [...new Set(days.flatMap((day) => day.usage.map(({ role }) => role)))].sort();
   return roles.map((role, i) => ({
     name: label(role),
     colour: ROLE_COLOURS[i % ROLE_COLOURS.length],
-    values: days.map((day) =>
-      sum(day.usage.filter((part) => part.role === role).map((part) => part.cost)),
-    ),
+    values: days.map((day) => sum(day.usage.filter((part) => part.role === role).map(measure))),
   }));
 }
 
@@ -112,7 +113,19 @@ function charts({ days, medianSeconds }) {
         duration,
         { overlaid: true, units: [3600, 60] },
       ),
-      barChart('Cost, by role', dates, costSeries(days), money),
+      unpriced > 0 && usage.every((part) => part.cost === 0)
+        ? barChart(
+            'Tokens, by role',
+            dates,
+            roleSeries(days, (part) => Number(part.promptTokens) + Number(part.completionTokens)),
+            number,
+          )
+        : barChart(
+            'Cost, by role',
+            dates,
+            roleSeries(days, (part) => part.cost),
+            money,
+          ),
     ),
     usage.length > 0 && card('Model calls', usageTable(usage)),
   ];

@@ -8,7 +8,8 @@ import { table } from './widgets.js';
 /** @param {number} most The next round number at or above it, whose half is round too. */
 function ceiling(most) {
   const unit = 10 ** Math.floor(Math.log10(most));
-  return unit * ([1, 2, 4, 6, 8].find((step) => step * unit >= most) ?? 10);
+  const steps = unit === 1 ? [1, 2, 4, 6, 8] : [1, 1.2, 1.6, 2, 3, 4, 6, 8];
+  return unit * (steps.find((step) => step * unit >= most) ?? 10);
 }
 
 /** @param {string} date */

@@ -82,9 +82,9 @@ export function decisionForm(visit) {
       now.unattendedIn &&
         notice(
           'warn',
-          prose('An approval needs your keys and your checkout. Run `snodo dashboard --web` in '),
-          h('code', {}, now.unattendedIn),
-          ', and leave it running.',
+          'An approval needs your keys and your checkout. Leave this running:',
+          h('code', 'block', 'snodo dashboard --web'),
+          h('div', 'muted small', `in ${now.unattendedIn}`),
         ),
       h('label', { for: 'reason' }, 'Reason'),
       reason,

@@ -1,6 +1,6 @@
 // Shows a unified diff, file by file.
 import { append, h } from './dom.js';
-import { count } from './format.js';
+import { count, number } from './format.js';
 import { changeSize } from './tasks.js';
 
 /** @typedef {{sign: string, text: string, before?: number, after?: number}} Line */
@@ -11,6 +11,9 @@ const LINES_DRAWN_AT_ONCE = 3000;
 
 /** @type {Record<string, string>} */
 const CLASSES = { '+': 'added', '-': 'removed', '@': 'hunk', ' ': 'same', '': 'remark' };
+
+/** @param {string} line Whether it names the mode that most files have, which goes without saying. */
+const isOrdinary = (line) => /^(old|new) mode 100644 /.test(line);
 
 /**
  * A file's own lines begin with a sign, so none can pass for a header.
@@ -45,7 +48,7 @@ function parse(diff) {
       });
       if (sign === '+') file.insertions++;
       if (sign === '-') file.deletions++;
-    } else {
+    } else if (!(inHeader && isOrdinary(line))) {
       file.lines.push({ sign: '', text: line });
     }
   }
@@ -142,8 +145,7 @@ export function diffView(diff) {
       'p',
       'muted',
       count(files.length, 'file'),
-      ' changed',
-      closed > 0 && `; ${closed} closed for length, until you open ${closed > 1 ? 'them' : 'it'}`,
+      closed > 0 && `. For length, ${number(closed)} of them stay closed until you open them.`,
     ),
     files,
   );
