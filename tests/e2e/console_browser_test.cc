@@ -180,6 +180,9 @@ TEST_F(ConsoleBrowserTest, AReviewerReadsADiffApprovesAndWatchesItLand) {
   Advise(marked, Must(machine.Connect().Call(&TaskStub::GetTask, request)).task().decision_etag(),
          "Current advice");
   Advise(changing, 99, "Outdated advice");
+  const UserProject another(machine, "another");
+  another.Govern({});
+  ASSERT_THAT(another.Snodo({"status"}), Exits(0));
 
   ASSERT_THAT(
       Browse(machine, project.folder(), "review.cjs", {kMarkup, marked, before_coding, changing}),

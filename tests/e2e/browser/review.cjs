@@ -57,6 +57,11 @@ inBrowser(async (page, sees) => {
   await page.waitForFunction(() => document.querySelectorAll('.event').length === 1);
   await showsAsText('.event');
 
+  // A task's address leads back to its own project.
+  await page.getByLabel('Project').selectOption('another');
+  await page.getByRole('link', { name: 'Tasks', exact: true }).click();
+  await sees('No tasks');
+
   // A change that is replaced under the reader cannot be approved unread.
   await open(changing);
   await page.getByLabel('Reason').fill('Not like this');

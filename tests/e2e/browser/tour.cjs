@@ -19,8 +19,10 @@ inBrowser(async (page, sees) => {
         await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
         `${name} is wider than a ${screen}`,
       );
-      if (folder)
-        await page.screenshot({ path: `${folder}/${tour}-${name}-${screen}.png`, fullPage: true });
+      if (!folder) continue;
+      const height = await page.evaluate(() => document.documentElement.scrollHeight);
+      await page.setViewportSize({ width, height });
+      await page.screenshot({ path: `${folder}/${tour}-${name}-${screen}.png` });
     }
   };
 
