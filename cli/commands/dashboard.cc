@@ -115,7 +115,7 @@ Outcome Attend(const ConnectedProject& open, const Args& args) {
   };
   v1::AttendConsoleRequest request;
   request.set_project_id(open.project.id);
-  const absl::Status ended =
+  absl::Status ended =
       KeepReading(open.client, absl::InfiniteFuture(), false, [&](grpc::ClientContext& call) {
         return open.client.Read(&ConsoleStub::AttendConsole, request, take, &call);
       });

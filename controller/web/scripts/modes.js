@@ -43,7 +43,7 @@ export function modeGraph({ modes, initialMode }) {
     });
   }
   const room = (/** @type {number} */ side) =>
-    14 +
+    18 +
     RISE * Math.max(0, ...arrows.filter((arrow) => arrow.side === side).map(({ level }) => level));
   const [width, height] = [ids.length * (WIDTH + GAP) - GAP + 4, room(-1) + HEIGHT + room(1)];
 
