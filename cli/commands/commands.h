@@ -15,6 +15,7 @@ Command CloudCommand();
 Command ConfigCommand();
 Command ContextCommand();
 Command CouncilCommand();
+Command DashboardCommand();
 Command DoctorCommand();
 Command DownCommand();
 Command InitCommand();
