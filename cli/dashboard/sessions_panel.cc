@@ -9,15 +9,15 @@
 namespace snodo::dashboard {
 namespace {
 
-List AgentList(const Answer<v1::ListAgentsResponse>& agents, const v1::Session* session) {
-  List list{.title = "Agents", .if_empty = agents.Absence("")};
+Text AgentText(const Answer<v1::ListAgentsResponse>& agents, const v1::Session* session) {
+  Text text{.title = "Agent", .if_empty = agents.Absence("")};
   for (const v1::Agent& agent : agents->agents()) {
-    if (session != nullptr && agent.mode() == session->mode())
-      list.rows.push_back(
-          {agent.id(),
-           {{agent.id()}, {Count(agent.task_count(), "task")}, Age(agent.last_use_time())}});
+    if (session == nullptr || agent.mode() != session->mode()) continue;
+    text.Add(agent.id());
+    text.Add(Count(agent.task_count(), "task"), Tone::kFaint);
+    for (const std::string& note : agent.notes()) text.Add("\n" + note);
   }
-  return list;
+  return text;
 }
 
 // Counts the verdicts in the latest rounds of the tasks that have been read.
@@ -61,12 +61,12 @@ List EventRows(const Answer<EventList>& read, const std::string& session_id) {
 
 void ShowSessions(Sources& sources, Page& page) {
   const Answer<v1::ListSessionsResponse> sessions = sources.Sessions();
-  page.AddBand(5);
-  const std::string id = page.Add(SessionList(sessions), 5).chosen();
-  page.Add(AgentList(sources.Agents(), FindById(sessions->sessions(), id)), 4);
-
-  page.AddBand(9);
+  page.AddBand(1);
+  const std::string id = page.Add(SessionList(sessions)).chosen();
   const Answer<TaskList> tasks = id.empty() ? Answer<TaskList>::None() : sources.Tasks(id);
+  page.Add(ValidatorList(*tasks, id));
+
+  page.AddBand(1);
   List list{.title = "Tasks",
             .subject = id,
             .if_empty = tasks.Absence(""),
@@ -74,9 +74,9 @@ void ShowSessions(Sources& sources, Page& page) {
             .follows_top = true};
   std::ranges::transform(tasks->tasks, std::back_inserter(list.rows), TaskRow);
   if (page.Add(std::move(list), 5).is_at_end()) sources.ReadOn(*tasks);
-  page.Add(ValidatorList(*tasks, id), 4);
+  page.Add(AgentText(sources.Agents(), FindById(sessions->sessions(), id)), 2);
 
-  page.AddBand(7);
+  page.AddBand(1);
   page.Add(EventRows(id.empty() ? Answer<EventList>::None() : sources.Events(id), id));
 }
 

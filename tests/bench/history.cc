@@ -26,10 +26,11 @@ struct Pattern {
   std::vector<AuditEvent> events;
 };
 
-// A warn comes before the coder, where it goes straight to a person.
-std::string RunJudged(const UserProject& project, ModelServer& models, const std::string& severity) {
+// The judge `security` gives this verdict.
+std::string RunJudged(const UserProject& project, ModelServer& models,
+                      const std::string& severity) {
   models.Script([severity](const ModelCall& call) {
-    if (call.validator == (severity == "warn" ? "security" : "acceptance"))
+    if (call.validator == "security")
       return Verdict(call, severity, "A request that arrives twice is not covered by any test.");
     return CoderDoes({WriteFileAnswer("src/" + severity + ".txt", "New\n")})(call);
   });

@@ -304,6 +304,9 @@ TEST_F(StoreTest, ADatabaseOfTheFirstFormatOpensWithAllThatItHeld) {
                     ProjectEvent("protocol_adopted", {{"protocol_hash", "abc"}, {"by", "ana"}}));
   v1::Step step;
   step.set_id("t.1");
+  v1::Task task;
+  task.set_spec("As in sess_20260101_prod_000000");
+  task.set_session_id("sess_20260102_rev_abcdef");
   run(absl::StrCat(
       Contents(SourceFolder() / "controller/store/migrations/0001_initial.sql"),
       "CREATE TABLE migrations (name text PRIMARY KEY); INSERT INTO migrations VALUES "
@@ -312,8 +315,9 @@ TEST_F(StoreTest, ADatabaseOfTheFirstFormatOpensWithAllThatItHeld) {
       head.hash,
       "');"
       "INSERT INTO audit_events VALUES ('p', 0, '",
-      line,
-      "'); INSERT INTO tasks (id, project_id, revision, body) VALUES ('t', 'p', 1, '');"
+      line, "'); INSERT INTO tasks (id, project_id, revision, body) VALUES ('t', 'p', 1, '\\x",
+      absl::BytesToHexString(task.SerializeAsString()),
+      "');"
       "INSERT INTO steps (id, task_id, labels, body) VALUES ('t.1', 't', '{}', '\\x",
       absl::BytesToHexString(step.SerializeAsString()), "')"));
 
@@ -323,6 +327,7 @@ TEST_F(StoreTest, ADatabaseOfTheFirstFormatOpensWithAllThatItHeld) {
   EXPECT_THAT(run("SELECT hash || ' ' || applied_by FROM protocol_versions"),
               ElementsAre("abc ana"));
   EXPECT_THAT(run("SELECT project_id FROM steps"), ElementsAre("p"));
+  EXPECT_THAT(run("SELECT session_id FROM tasks"), ElementsAre(task.session_id()));
   EXPECT_THAT(
       upgraded->Ask<Hash>([](snodo::Sql& sql) { return Must(CatchUpTree(sql, "p")).Head().root; }),
       IsOkAndHolds(EventLeaf(head.hash)));
