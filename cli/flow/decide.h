@@ -23,4 +23,9 @@ absl::StatusOr<Review> ReadReview(const Client& client, const v1::Task& task);
 absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& shown,
                                 v1::Ruling ruling, const std::string& reason);
 
+// Adds the caller's settings and keys to `request`, as far as what follows needs them. Returns the
+// task as it then stands.
+absl::StatusOr<v1::Task> SendDecision(const ConnectedProject& open, const v1::Task& task,
+                                      v1::DecideTaskRequest request);
+
 }  // namespace snodo

@@ -136,6 +136,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"notifications.events", kList},
     {"notifications.silence_threshold_seconds", kInt, "900"},
     {"server.allowed_models", kList},
+    {"console.url"},
     {"oidc.issuer"},
     {"oidc.client_id"},
     {"oidc.client_secret", kSecret},
