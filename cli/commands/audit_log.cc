@@ -6,6 +6,7 @@
 #include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
+#include "snodo/v1/console_service.grpc.pb.h"
 
 namespace snodo {
 namespace {
@@ -87,6 +88,23 @@ std::string Summary(const Json& event) {
       70 + kSummaryBytes);
 }
 
+// Narrows `request` to the stretch of the chain that holds the task's events, if the controller's
+// index knows it.
+void NarrowToTask(const RemoteChain& chain, const std::string& task_id,
+                  v1::ReadAuditLogRequest& request) {
+  v1::SearchEventsRequest search;
+  search.set_project_id(chain.project_id);
+  search.set_task_id(task_id);
+  search.set_page_size(INT32_MAX);
+  const auto found = chain.client.Call(&v1::ConsoleService::Stub::SearchEvents, search);
+  if (!found.ok() || found->lines().empty() || found->events_unindexed() > 0) return;
+  const auto sequence = [](const std::string& line) {
+    return IntMember(ParseJson(line).value_or(Json()), "sequence");
+  };
+  request.set_end(sequence(*found->lines().begin()) + 1);
+  if (found->next_page_token().empty()) request.set_start(sequence(*found->lines().rbegin()));
+}
+
 // Points `request` at the last `limit` events that match.
 absl::Status FindStart(const RemoteChain& chain, const Filter& filter, int limit,
                        v1::ReadAuditLogRequest& request) {
@@ -102,7 +120,7 @@ absl::Status FindStart(const RemoteChain& chain, const Filter& filter, int limit
     return --limit > 0 ? absl::OkStatus() : absl::CancelledError();
   }));
   request.set_start(start.value_or(head.event_count));
-  request.set_end(head.event_count);
+  if (!request.has_end()) request.set_end(head.event_count);
   return absl::OkStatus();
 }
 
@@ -111,6 +129,8 @@ Outcome Log(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const RemoteChain chain, OpenChain(args, /*settle=*/true));
   const bool follow = args.Has("--follow");
   v1::ReadAuditLogRequest request = filter.Request();
+  if (args.Has("--task") && chain.copy.empty() && !follow)
+    NarrowToTask(chain, args.Text("--task"), request);
   if (const int limit = args.Number("--limit", kDefaultLimit); limit > 0)
     ABSL_RETURN_IF_ERROR(FindStart(chain, filter, limit, request));
   if (follow) request.clear_end();

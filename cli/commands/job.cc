@@ -28,10 +28,10 @@ Outcome List(const Args& args) {
   Json jobs = Json::array();
   std::vector<std::vector<std::string>> rows = {{"JOB", "STATUS", "STARTED", "TASK", "SPEC"}};
   ABSL_RETURN_IF_ERROR(ForEachJob(open, [&](const v1::Job& job) {
-    jobs.push_back(JobJson(job));
+    if (args.json()) jobs.push_back(JobJson(job));
     rows.push_back({job.id(), Word(job.status()), LocalTime(FromProto(job.start_time())),
                     job.task_id(), FirstLine(job.title(), 50)});
-    return !IsFull(args, jobs.size());
+    return !IsFull(args, rows.size() - 1);
   }));
   return args.Show({{"jobs", jobs}}, Table(rows, "No jobs yet."));
 }

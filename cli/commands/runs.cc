@@ -16,11 +16,11 @@ Outcome Runs(const Args& args) {
     if (!job.has_end_time()) return true;
     UsageTotals usage;
     usage.Add(job.usage());
-    runs.push_back(JobJson(job));
+    if (args.json()) runs.push_back(JobJson(job));
     rows.push_back({job.id(), LocalTime(FromProto(job.end_time())),
                     absl::FormatDuration(Elapsed(job)), usage.Tokens(), usage.Cost(),
                     FirstLine(job.outcome(), 50)});
-    return !IsFull(args, runs.size());
+    return !IsFull(args, rows.size() - 1);
   }));
   return args.Show({{"project_root", open.project.root.native()}, {"runs", runs}},
                    Table(rows, "No run has finished yet."));

@@ -27,6 +27,7 @@ absl::Status NoSuchSession(const std::string& id) {
 Outcome List(const Args& args) {
   v1::ListSessionsRequest request;
   request.set_mode(args.Text("--mode"));
+  request.set_page_size(INT32_MAX);
   if (args.Has("--project")) {
     std::error_code absent;
     const std::optional<Path> root =
@@ -44,7 +45,7 @@ Outcome List(const Args& args) {
         for (const v1::Session& session : page.sessions()) {
           const std::string status = session.active() ? "active" : "inactive";
           if (args.Text("--status", status) != status) continue;
-          sessions.push_back(SessionJson(session));
+          if (args.json()) sessions.push_back(SessionJson(session));
           rows.push_back({session.id(), session.mode(), status,
                           LocalTime(FromProto(session.update_time())), session.current_task_id(),
                           session.project_root()});

@@ -1,4 +1,5 @@
-// One session in detail: its mode's agent, its tasks, what the validators said, and its events.
+// One session in detail: what the validators said, its tasks, its mode's agent, and a task's
+// events.
 #include "cli/dashboard/panels.h"
 #include "cli/dashboard/rows.h"
 #include "cli/record/event_text.h"
@@ -44,15 +45,20 @@ List ValidatorList(const TaskList& read, const std::string& session_id) {
   return list;
 }
 
-List EventRows(const Answer<EventList>& read, const std::string& session_id) {
-  List list{
-      .title = "Events", .subject = session_id, .if_empty = read.Absence(""), .follows_top = true};
-  for (const Json& event : read->events) {
+List EventList(const Answer<v1::SearchEventsResponse>& found, const std::string& task_id) {
+  List list{.title = task_id.empty() ? "Events" : "Events of " + task_id,
+            .subject = task_id,
+            .if_empty = found.Absence(found->events_unindexed() > 0
+                                          ? "The controller is still indexing the audit log."
+                                          : ""),
+            .has_more = !found->next_page_token().empty(),
+            .follows_top = true};
+  for (const std::string& line : found->lines()) {
+    const Json event = ParseJson(line).value_or(Json());
     list.rows.push_back({absl::StrCat(IntMember(event, "sequence")),
                          {Age(ToProto(TimeOf(event))),
                           {TextMember(event, "event_type")},
-                          {TextMember(Member(event, "data"), "task_ref"), Tone::kFaint},
-                          {CleanText(DetailsOf(event))}}});
+                          {CleanText(DetailsOf(event)), Tone::kFaint}}});
   }
   return list;
 }
@@ -73,11 +79,15 @@ void ShowSessions(Sources& sources, Page& page) {
             .has_more = tasks->has_more,
             .follows_top = true};
   std::ranges::transform(tasks->tasks, std::back_inserter(list.rows), TaskRow);
-  if (page.Add(std::move(list), 5).is_at_end()) sources.ReadOn(*tasks);
+  const ListPane& task_pane = page.Add(std::move(list), 5);
+  if (task_pane.is_at_end()) sources.ReadOn(*tasks);
   page.Add(AgentText(sources.Agents(), FindById(sessions->sessions(), id)), 2);
 
   page.AddBand(1);
-  page.Add(EventRows(id.empty() ? Answer<EventList>::None() : sources.Events(id), id));
+  const std::string task_id = task_pane.chosen();
+  page.Add(EventList(
+      task_id.empty() ? Answer<v1::SearchEventsResponse>::None() : sources.Events(task_id),
+      task_id));
 }
 
 }  // namespace snodo::dashboard

@@ -1,7 +1,7 @@
 #include "cli/dashboard/sources.h"
 
-#include "cli/record/remote_chain.h"
 #include "common/config/provider_block.h"
+#include "snodo/v1/console_service.grpc.pb.h"
 
 namespace snodo::dashboard {
 namespace {
@@ -11,7 +11,7 @@ constexpr size_t kMaxPages = 20;
 constexpr size_t kPendingPages = 2;
 constexpr int kMaxSessions = 500;
 constexpr size_t kLogLinesKept = 5000;
-constexpr size_t kEventsKept = 100;
+
 // For what changes with no audit event.
 constexpr absl::Duration kPollInterval = absl::Seconds(1);
 constexpr absl::Duration kSlowPollInterval = absl::Seconds(5);
@@ -52,31 +52,6 @@ absl::Status FetchLog(const Client& client, const std::string& task_id,
     return fetch.Publish(log);
   };
   return client.Read(&TaskStub::WatchTask, request, take, &fetch.run.call());
-}
-
-// Reads backwards, and only what the last run did not.
-absl::Status FetchEvents(const RemoteChain& chain, const std::string& session_id,
-                         const Fetch<EventList>& fetch) {
-  v1::ReadAuditLogRequest request;
-  request.set_backwards(true);
-  request.set_start(fetch.earlier.searched);
-  request.add_filters()->add_texts(DumpJson(session_id));
-  EventList list;
-  const auto take = [&](std::string_view line) {
-    Json event = ParseJson(line).value_or(Json());
-    if (TextMember(Member(event, "data"), "session_id") != session_id) return absl::OkStatus();
-    const bool is_first = TextMember(event, "event_type") == "session_started";
-    list.events.push_back(std::move(event));
-    return is_first || list.events.size() == kEventsKept ? absl::CancelledError()
-                                                         : absl::OkStatus();
-  };
-  ABSL_ASSIGN_OR_RETURN(const ChainHead head, chain.Read(request, take, [&](const ChainHead&) {
-    return fetch.run.wanted() ? absl::OkStatus() : absl::CancelledError();
-  }));
-  list.searched = head.event_count;
-  list.events.insert(list.events.end(), fetch.earlier.events.begin(), fetch.earlier.events.end());
-  list.events.resize(std::min(list.events.size(), kEventsKept));
-  return fetch.Publish(std::move(list));
 }
 
 absl::StatusOr<HeldProtocol> ReadProtocol(const ConnectedProject& open) {
@@ -124,7 +99,7 @@ Answer<Response> Sources::Ask(grpc::Status (Stub::*method)(grpc::ClientContext*,
                                                            Response*),
                               const Request& request, absl::Duration max_age) {
   return live_.Get<Response>(
-      std::string(request.GetTypeName()),
+      absl::StrCat(request.GetTypeName(), " ", request.SerializeAsString()),
       [client = open_.client, method, request](const Fetch<Response>& fetch) {
         return fetch.Publish(client.Call(method, request));
       },
@@ -190,10 +165,11 @@ Answer<TaskReview> Sources::ReviewOf(const v1::Task& task) {
                                });
 }
 
-Answer<EventList> Sources::Events(const std::string& session_id) {
-  return live_.Get<EventList>(
-      "events " + session_id,
-      std::bind_front(FetchEvents, RemoteChain{open_.client, open_.project.id}, session_id));
+Answer<v1::SearchEventsResponse> Sources::Events(const std::string& task_id) {
+  auto request = About<v1::SearchEventsRequest>(open_);
+  request.set_task_id(task_id);
+  request.set_page_size(kPageSize);
+  return Ask(&v1::ConsoleService::Stub::SearchEvents, request, kSlowPollInterval);
 }
 
 Answer<v1::ListAgentsResponse> Sources::Agents() {

@@ -7,7 +7,7 @@
 
 #include "cli/dashboard/live_data.h"
 #include "cli/flow/decide.h"
-#include "common/config/config.h"
+#include "snodo/v1/console_service.pb.h"
 
 namespace snodo::dashboard {
 
@@ -28,13 +28,6 @@ struct TaskReview {
   // As it was when `text` was read.
   v1::Task task;
   Review text;
-};
-
-struct EventList {
-  // The latest, newest first.
-  std::vector<Json> events;
-  // How much of the chain has been searched.
-  int64_t searched = 0;
 };
 
 struct HeldProtocol {
@@ -69,7 +62,7 @@ class Sources {
   Answer<TaskList> PendingTasks();
   Answer<TaskLog> Log(const std::string& task_id);
   Answer<TaskReview> ReviewOf(const v1::Task& task);
-  Answer<EventList> Events(const std::string& session_id);
+  Answer<v1::SearchEventsResponse> Events(const std::string& task_id);
   Answer<v1::ListAgentsResponse> Agents();
   Answer<v1::ListLanesResponse> Lanes();
   Answer<v1::GetServerStatusResponse> Server();

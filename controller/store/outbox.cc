@@ -44,8 +44,7 @@ void Queue(Sql& sql, const Keys& keys, const v1::Notice& notice, const v1::Notif
 }  // namespace
 
 v1::Notifications TeamNotifications(const Config& settings) {
-  const YamlPtr url = settings.Find("console.url");
-  return ChooseNotifications(settings, url ? url->text : "");
+  return ChooseNotifications(settings, settings.Text("console.url"));
 }
 
 void QueueNotices(Sql& sql, const Keys& keys, const v1::Task& before, const v1::Task& task,

@@ -141,8 +141,7 @@ absl::Status SessionStore::ListAgents(const v1::ListAgentsRequest& request,
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows =
         sql.Run(R"(
-        SELECT a.number, display_name || ':' || a.mode, project_id, a.mode, thread_id, task_count, extract(epoch FROM last_use_time),
-          (SELECT count(*) FROM agent_notes WHERE project_id = a.project_id AND mode = a.mode)
+        SELECT a.number, display_name || ':' || a.mode, project_id, a.mode, thread_id, task_count, extract(epoch FROM last_use_time), note_count
         FROM agents a JOIN projects ON projects.id = project_id
         WHERE $1 IN ('', project_id) AND ($4 OR project_id = ANY($5::text[])) AND a.number > $2 ORDER BY a.number LIMIT $3)",
                 request.project_id(), page.after.value_or(0), page.size, !scope, Ids(scope));
@@ -177,8 +176,10 @@ absl::StatusOr<std::string> SessionStore::StartThread(const v1::StartAgentThread
                          "$2 RETURNING thread_id",
                          request.project_id(), request.mode())[0][0]);
     if (request.erase_checkpoints()) {
-      sql.Run("DELETE FROM agent_notes WHERE project_id = $1 AND mode = $2", request.project_id(),
-              request.mode());
+      sql.Run(
+          "WITH gone AS (DELETE FROM agent_notes WHERE project_id = $1 AND mode = $2) UPDATE "
+          "agents SET note_count = 0 WHERE project_id = $1 AND mode = $2",
+          request.project_id(), request.mode());
     }
     return AppendEvents(sql, request.project_id(),
                         {ProjectEvent(request.erase_checkpoints() ? "agent_reset" : "agent_rotated",

@@ -148,8 +148,10 @@ void SaveRecords(Sql& sql, const v1::Task& before, const Transition& next) {
   }
   if (!next.memory_note.empty()) {
     sql.Run(R"(
-        INSERT INTO agent_notes (project_id, mode, thread_id, task_id, note)
-        SELECT project_id, mode, thread_id, $3, $4 FROM agents WHERE project_id = $1 AND mode = $2
+        WITH agent AS (
+          UPDATE agents SET note_count = note_count + 1 - (SELECT count(*) FROM agent_notes WHERE project_id = $1 AND mode = $2 AND task_id = $3)
+          WHERE project_id = $1 AND mode = $2 RETURNING thread_id)
+        INSERT INTO agent_notes (project_id, mode, thread_id, task_id, note) SELECT $1, $2, thread_id, $3, $4 FROM agent
         ON CONFLICT (project_id, mode, task_id) DO UPDATE SET note = $4)",
             project_id, mode, task.id(), next.memory_note);
   }

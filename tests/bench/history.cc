@@ -113,7 +113,7 @@ constexpr std::string_view kCopyRows = R"(
     FROM copies c JOIN model_calls m ON task_id = pattern ORDER BY time;
     INSERT INTO agent_notes (project_id, mode, thread_id, task_id, note)
     SELECT project_id, mode, thread_id, c.id, note FROM copies c JOIN agent_notes ON task_id = pattern ORDER BY time;
-    UPDATE agents SET task_count = task_count + (SELECT count(*) FROM copies);
+    UPDATE agents SET task_count = task_count + (SELECT count(*) FROM copies), note_count = (SELECT count(*) FROM agent_notes);
     INSERT INTO sessions (id, project_id, mode, project_root, current_task_id, create_time, update_time)
     SELECT session_id, project_id, mode, project_root, (array_agg(c.id ORDER BY time DESC))[1], min(time), max(time)
     FROM copies c, sessions GROUP BY 1, 2, 3, 4 ORDER BY min(time);

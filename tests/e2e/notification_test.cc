@@ -217,10 +217,12 @@ TEST(TeamNotificationTest, TheServerUsesItsOwnTargetsAndNeverACallers) {
   team.admin().Govern({.execution = "delivery: merge_queue", .validators = {kDoubter}});
   team.Share();
   team.Admin({"config", "set", "notifications.targets", "[" + targets.Yaml("slack") + "]"});
+  team.Admin({"config", "set", "console.url", "https://console.test"});
   const Teammate& ana = team.Add("ana");
 
   const std::string id = ana.project->RunTask("touch doubtful")["task_id"];
   EXPECT_THAT(targets.Await(1)[0].interpreted, HasSubstr("snodo authorize " + id));
+  EXPECT_EQ(targets.received()[0].link, "https://console.test/#/tasks/" + id);
   ASSERT_THAT(team.admin().Payload({"authorize", id, "--yes"}), EndsAs("landed"));
   EXPECT_THAT(targets.Await(2)[1].interpreted, HasSubstr(id + " ended: landed"));
 
