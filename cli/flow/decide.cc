@@ -37,29 +37,23 @@ absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& sh
   request.set_decision_etag(shown.decision_etag());
   request.set_ruling(ruling);
   request.set_justification(reason);
-return SendDecision(open, shown, std::move(request));
-}
-
-absl::StatusOr<v1::Task> SendDecision(const ConnectedProject& open, const v1::Task& task,
-                                      v1::DecideTaskRequest request) {
-  const bool proceeds = request.ruling() == v1::RULING_PROCEED;
   // Once the change is judged, nothing that follows calls a model.
   const bool calls_models =
-      task.stage() == v1::STAGE_PROPOSAL || task.state() != v1::TASK_STATE_ESCALATED;
-  if (proceeds && calls_models && !open.client.team()) {
-    RunRequest run = Continuing(task, CurrentRules(task));
-    run.judges_only = task.has_handoff_rules() || task.has_imported();
-    for (const v1::PendingDecision& question : task.pending_decisions()) {
+      shown.stage() == v1::STAGE_PROPOSAL || shown.state() != v1::TASK_STATE_ESCALATED;
+  if (ruling == v1::RULING_PROCEED && calls_models && !open.client.team()) {
+    RunRequest run = Continuing(shown, CurrentRules(shown));
+    run.judges_only = shown.has_handoff_rules() || shown.has_imported();
+    for (const v1::PendingDecision& question : shown.pending_decisions()) {
       if (!question.scope().empty())
         run.model_overrides[question.scope()] = question.proposed_model();
     }
-    ABSL_RETURN_IF_ERROR(ChooseSettings(run, task.checkout().path(), *request.mutable_settings(),
+    ABSL_RETURN_IF_ERROR(ChooseSettings(run, shown.checkout().path(), *request.mutable_settings(),
                                         *request.mutable_credentials()));
   }
-  if (proceeds) {
-ABSL_RETURN_IF_ERROR(AddRemoteAccess(open, task, *request.mutable_credentials()));
-AddNotifications(open.client, *request.mutable_credentials());
-}
+  if (ruling == v1::RULING_PROCEED) {
+    ABSL_RETURN_IF_ERROR(AddRemoteAccess(open, shown, *request.mutable_credentials()));
+    AddNotifications(open.client, *request.mutable_credentials());
+  }
   ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::DecideTask, request));
   return response.task();
 }
