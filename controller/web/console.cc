@@ -54,6 +54,8 @@ absl::Status Console::Start(std::shared_ptr<grpc::Channel> channel) {
   const absl::MutexLock lock(mutex_);
   client_.emplace(std::move(channel),
                   [](const absl::Status& error, absl::Duration) { return error; });
+  // The CLI and the terminal dashboard read the digest too, so it is kept even if nothing listens.
+  digester_ = std::jthread([this] { KeepDigests(); });
   if (!options_.address.empty()) return Listen(options_.address);
   if (options_.url_file.empty() || !Exists(options_.url_file)) return absl::OkStatus();
   // Tasks can run without it.
@@ -78,7 +80,7 @@ absl::Status Console::Listen(const std::string& address) {
                        .connections = kConnections},
                       [this](const Incoming& request) { return Serve(request); }));
   port_ = listener_->port();
-  digester_ = std::jthread([this] { KeepDigests(); });
+
   return absl::OkStatus();
 }
 

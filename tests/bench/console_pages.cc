@@ -67,18 +67,7 @@ void PrintConsolePages(const Scene& scene) {
   };
 
   std::cout << "The web console, with 100,000 tasks and a million events\n";
-  PrintTime("Indexing them, once", Milliseconds([&] {
-              WaitUntil(
-                  "the digest has caught up",
-                  [&] {
-                    return !machine
-                                .Sql(
-                                    "SELECT 1 FROM digests JOIN audit_heads USING (project_id, "
-                                    "event_count)")
-                                .empty();
-                  },
-                  absl::Minutes(10));
-            }));
+
   for (const auto& [name, open] : pages) {
     std::vector<double> times(kRuns);
     for (double& time : times) time = Milliseconds(open);

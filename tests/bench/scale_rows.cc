@@ -63,6 +63,12 @@ Scene& LargeStore::scene() {
   if (!scene_) {
     std::cerr << "Storing 100,000 tasks and a million events\n";
     scene_.emplace("solo", 3, absl::ZeroDuration()).StoreLongHistory();
+    const auto indexed = [&] {
+      return !scene_->machine()
+                  .Sql("SELECT 1 FROM digests JOIN audit_heads USING (project_id, event_count)")
+                  .empty();
+    };
+    WaitUntil("the controller has indexed them", indexed, absl::Minutes(20));
     sync();
   }
   return *scene_;
