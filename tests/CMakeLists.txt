@@ -22,6 +22,7 @@ endfunction()
 snodo_test_program(snodo-unit-tests "cli;common;controller;worker" snodo_commands snodo_rpc snodo_worker GTest::gtest_main)
 snodo_test_program(snodo-e2e-tests e2e GTest::gtest_main)
 snodo_test_program(snodo-bench bench)
+target_link_libraries(snodo-unit-tests PRIVATE snodo_panes)
 
 include(GoogleTest)
 foreach(program snodo-unit-tests snodo-e2e-tests)

@@ -110,6 +110,10 @@ absl::Status FindStart(const RemoteChain& chain, const Filter& filter, int limit
                        v1::ReadAuditLogRequest& request) {
   v1::ReadAuditLogRequest backwards = request;
   backwards.set_backwards(true);
+  // If every event matches, only the chain's length is needed.
+  const bool all_match = request.filters().empty() && filter.since == absl::InfinitePast() &&
+                         filter.until == absl::InfiniteFuture();
+  if (all_match) backwards.set_end(0);
   std::optional<int64_t> start;
   ABSL_ASSIGN_OR_RETURN(const ChainHead head, chain.Read(backwards, [&](std::string_view line) {
     const Json event = ParseJson(line).value_or(Json());
@@ -119,6 +123,7 @@ absl::Status FindStart(const RemoteChain& chain, const Filter& filter, int limit
     start = IntMember(event, "sequence");
     return --limit > 0 ? absl::OkStatus() : absl::CancelledError();
   }));
+  if (all_match) start = std::max<int64_t>(0, head.event_count - limit);
   request.set_start(start.value_or(head.event_count));
   if (!request.has_end()) request.set_end(head.event_count);
   return absl::OkStatus();

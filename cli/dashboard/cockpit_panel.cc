@@ -19,7 +19,7 @@ std::string WaveOf(const v1::Task& task) {
 std::string ChooseSession(Sources& sources, Page& page) {
   List list = SessionList(sources.Sessions());
   list.rows.insert(list.rows.begin(), {std::string(kAll), {{"All sessions"}}});
-  const std::string chosen = page.Add(std::move(list), 5).chosen();
+  const std::string chosen = page.Add(std::move(list)).chosen();
   return chosen == kAll ? "" : chosen;
 }
 
@@ -92,7 +92,7 @@ void ShowCockpit(Sources& sources, Page& page) {
   page.AddBand(5);
   const std::string session = ChooseSession(sources, page);
   const Answer<TaskList> tasks = sources.Tasks(session);
-  const std::string wave = page.Add(WaveList(*tasks, session), 4).chosen();
+  const std::string wave = page.Add(WaveList(*tasks, session)).chosen();
   page.AddBand(7);
   const std::string task_id = ChooseTask(sources, page, tasks, session, wave);
   page.AddBand(9);

@@ -5,8 +5,8 @@
 #include <array>
 #include <ftxui/component/component.hpp>
 
-#include "cli/dashboard/draw.h"
 #include "cli/dashboard/panels.h"
+#include "cli/dashboard/panes/draw.h"
 #include "common/base/text.h"
 
 namespace snodo::dashboard {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/dashboard/page.h"
+#include "cli/dashboard/panes/page.h"
 #include "cli/dashboard/sources.h"
 
 namespace snodo::dashboard {

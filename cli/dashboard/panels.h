@@ -1,7 +1,7 @@
 // What each panel shows.
 #pragma once
 
-#include "cli/dashboard/page.h"
+#include "cli/dashboard/panes/page.h"
 #include "cli/dashboard/sources.h"
 
 namespace snodo::dashboard {

@@ -57,8 +57,7 @@ List SessionList(const Answer<v1::ListSessionsResponse>& sessions) {
     list.rows.push_back(
         {session.id(),
          {{session.id()},
-          session.active() ? Span{"active", Tone::kGood} : Age(session.update_time()),
-          {session.mode()}}});
+          session.active() ? Span{"active", Tone::kGood} : Age(session.update_time())}});
   }
   return list;
 }

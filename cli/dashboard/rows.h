@@ -1,7 +1,7 @@
 // Rows and cells that several panels show.
 #pragma once
 
-#include "cli/dashboard/pane.h"
+#include "cli/dashboard/panes/pane.h"
 #include "cli/dashboard/sources.h"
 
 namespace snodo::dashboard {

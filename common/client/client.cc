@@ -29,9 +29,15 @@ absl::StatusOr<Client> Client::Create(const ServerAddress& server, OnUnavailable
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Errors travel as metadata, and may list many findings.
   arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, limits::kMiB);
+  const bool local = server.url.starts_with("unix:");
+  if (local) {
+    // Left to itself, gRPC would read tens of megabytes ahead of us on so fast a link.
+    arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, limits::kMiB / 2);
+  }
   Client client(grpc::CreateCustomChannel(route.target, route.credentials, arguments),
                 std::move(on_unavailable));
-  client.team_ = !server.url.starts_with("unix:");
+  client.team_ = !local;
   return client;
 }
 
@@ -76,6 +82,8 @@ absl::Status Client::Retry(const std::function<absl::Status()>& attempt) const {
     const absl::Duration waited = absl::Now() - *since;
     ABSL_RETURN_IF_ERROR(on_unavailable_(status, waited));
     absl::SleepFor(std::clamp(waited / 4, absl::Milliseconds(10), absl::Milliseconds(250)));
+    // gRPC would wait at least 100 ms, and a try at a local socket costs nothing.
+    if (!team_) grpc::experimental::ChannelResetConnectionBackoff(stubs_->channel.get());
   }
 }
 

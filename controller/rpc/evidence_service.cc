@@ -19,6 +19,8 @@ namespace {
 constexpr absl::Duration kFollowInterval = absl::Milliseconds(250);
 constexpr int kMaxAttestationsAsked = 5000;
 // Whoever reads backwards most often wants only the last few.
+// A reader holds a few pages at once.
+constexpr int kPageLines = 1000;
 constexpr int kFirstPageBackwards = 100;
 
 void AddProof(const Proof& proof, google::protobuf::RepeatedPtrField<std::string>& field) {
@@ -50,8 +52,7 @@ class EvidenceService final : public v1::EvidenceService::Service {
     ABSL_ASSIGN_OR_RETURN(const std::string chain,
                           FindChain(database_, request.project_id(), request.copy()));
     LineQuery query{.start = request.start(), .backwards = request.backwards()};
-    const int full_page = query.most;
-    if (query.backwards) query.most = kFirstPageBackwards;
+    query.most = query.backwards ? kFirstPageBackwards : kPageLines;
     for (const auto& filter : request.filters())
       query.filters.emplace_back(filter.texts().begin(), filter.texts().end());
     v1::ReadAuditLogResponse response;
@@ -71,7 +72,7 @@ class EvidenceService final : public v1::EvidenceService::Service {
           ReadLines(sql, chain, query, [&](std::string_view line) { lines.append(line) += '\n'; });
           return absl::OkStatus();
         }));
-        query.most = full_page;
+        query.most = kPageLines;
         response.set_cursor(query.backwards ? query.end : query.start);
         if (!writer.Write(response)) return absl::CancelledError();
       } while (query.start < query.end);

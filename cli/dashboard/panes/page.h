@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/dashboard/pane.h"
+#include "cli/dashboard/panes/pane.h"
 #include "common/base/status.h"
 
 namespace snodo::dashboard {

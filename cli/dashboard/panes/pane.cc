@@ -1,4 +1,4 @@
-#include "cli/dashboard/pane.h"
+#include "cli/dashboard/panes/pane.h"
 
 #include "common/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "cli/dashboard/cells.h"
+#include "cli/dashboard/panes/cells.h"
 
 #include <ftxui/screen/string.hpp>
 

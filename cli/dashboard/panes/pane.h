@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/dashboard/cells.h"
+#include "cli/dashboard/panes/cells.h"
 
 namespace snodo::dashboard {
 

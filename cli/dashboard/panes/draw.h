@@ -3,7 +3,7 @@
 
 #include <ftxui/dom/elements.hpp>
 
-#include "cli/dashboard/page.h"
+#include "cli/dashboard/panes/page.h"
 
 namespace snodo::dashboard {
 

@@ -1,4 +1,4 @@
-#include "cli/dashboard/draw.h"
+#include "cli/dashboard/panes/draw.h"
 
 #include "common/base/process.h"
 

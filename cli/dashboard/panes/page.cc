@@ -1,4 +1,4 @@
-#include "cli/dashboard/page.h"
+#include "cli/dashboard/panes/page.h"
 
 namespace snodo::dashboard {
 
