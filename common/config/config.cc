@@ -327,8 +327,9 @@ absl::StatusOr<std::string> Config::Edit(std::string_view source, std::string_vi
     Findings findings;
     const Config config = Examine(alone, findings);
     // What is only a warning in a file is refused here.
-    if (!findings.has_errors()) ReadNotifications(config, findings = {});
-    for (const Finding& finding : findings.Sorted()) {
+    Findings faults;
+    if (!findings.has_errors()) ReadNotifications(config, faults);
+    for (const Finding& finding : (faults.has_errors() ? faults : findings).Sorted()) {
       if (finding.is_error) return InvalidArgument(finding.message);
     }
   }

@@ -13,7 +13,10 @@ std::optional<SendFailure> SendNotice(const v1::Notice& notice,
   request->deadline = absl::Now() + kSendTime;
   absl::StatusOr<HttpResponse> response =
       HttpStream(*request, cancellation, [](std::string_view) { return absl::OkStatus(); });
-  if (!response.ok()) return SendFailure{response.status().ToString(), absl::ZeroDuration()};
+  if (absl::IsCancelled(response.status()))
+    return SendFailure{"the controller is stopping", absl::ZeroDuration()};
+  if (!response.ok())
+    return SendFailure{std::string(response.status().message()), absl::ZeroDuration()};
   const int status = response->status;
   if (status / 100 == 2) return std::nullopt;
   // The reply's body is left out, because it may repeat the address, which is a secret.
