@@ -13,8 +13,11 @@ bool IsAtRest(const v1::Task& task) { return task.state() >= v1::TASK_STATE_ESCA
 
 bool IsClosed(const v1::Task& task) {
   return task.state() == v1::TASK_STATE_LANDED || task.state() == v1::TASK_STATE_ABANDONED ||
-         task.state() == v1::TASK_STATE_FINISHED_BY_HAND || (task.has_inquiry() && IsAtRest(task));
+         task.state() == v1::TASK_STATE_FINISHED_BY_HAND ||
+         (task.has_inquiry() && IsAtRest(task) && task.pending_decisions().empty());
 }
+
+bool IsValidation(const v1::Task& task) { return !task.inquiry().agent_task_id().empty(); }
 
 bool IsAsked(const v1::Inquiry& inquiry, const v1::Validator& validator) {
   return validator.phase() == inquiry.phase() &&

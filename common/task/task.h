@@ -13,9 +13,11 @@ namespace snodo {
 // Nothing more happens until a person acts.
 bool IsAtRest(const v1::Task& task);
 
-// It has landed, a person has given it up or finished it, or it was an inquiry. Nothing starts it
-// again.
+// It has landed, a person has given it up or finished it, or it was an inquiry and nothing of it
+// is left to decide. Only a validation can start again.
 bool IsClosed(const v1::Task& task);
+// An inquiry that an agent has named, and that can earn it a token.
+bool IsValidation(const v1::Task& task);
 
 bool IsAsked(const v1::Inquiry& inquiry, const v1::Validator& validator);
 

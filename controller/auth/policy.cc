@@ -44,6 +44,7 @@ std::optional<Audience> AudienceOf(std::string_view method) {
       {kAnyUser, {"SumUsage"}},
       {kViewer, {"ListProviders", "WatchRecon"}},
       {kMember, {"ListModels", "StartRecon", "StartProbe"}},
+      {kMember, {"AdmitToolCall", "RunTests", "ReadRequestText", "ActOnRequest"}},
       {kViewer, {"FindSignals", "ReplayProtocol"}},
       {kMember, {"RecordReadiness"}},
       {kViewer, {"WatchProject"}},

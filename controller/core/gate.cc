@@ -6,6 +6,7 @@
 
 #include "common/base/digest.h"
 #include "common/base/text.h"
+#include "common/client/agent_header.h"
 #include "controller/store/task_queries.h"
 
 namespace snodo {
@@ -21,6 +22,18 @@ constexpr Throttle::Limit kStrangerLimit = {.per_second = 5, .at_once = 20};
 std::string UserName() {
   const passwd* entry = getpwuid(getuid());
   return entry != nullptr ? ToUtf8(entry->pw_name) : absl::StrCat("uid ", getuid());
+}
+
+// Only ever takes rights away. The name stays, so that what the agent starts is the person's.
+void LowerIfAgent(const grpc::ServerContext& context, Caller& caller) {
+  if (caller.principal.kind() != v1::PRINCIPAL_KIND_PERSON ||
+      !context.client_metadata().contains(kAgentHeader))
+    return;
+  caller.principal.set_kind(v1::PRINCIPAL_KIND_AGENT);
+  caller.principal.set_sponsor(caller.name());
+  caller.principal.clear_administrator();
+  for (v1::Grant& grant : caller.grants)
+    grant.set_access(std::min(grant.access(), v1::ACCESS_MEMBER));
 }
 
 // Null if the request has no such field.
@@ -68,6 +81,7 @@ absl::Status Gate::Pass::Authenticate() {
   const std::string_view secret =
       absl::StripPrefix({header->second.data(), header->second.size()}, "Bearer ");
   ABSL_ASSIGN_OR_RETURN(caller_, gate_.principals_.Authenticate(Sha256Hex(secret)));
+  LowerIfAgent(context_, caller_);
   return absl::OkStatus();
 }
 
@@ -76,7 +90,11 @@ absl::Status Gate::Pass::Identify() {
   if (!audience) return absl::PermissionDeniedError("this is closed to everyone");
   if (!gate_.team_) {
     caller_ = gate_.owner_;
-    return absl::OkStatus();
+    LowerIfAgent(context_, caller_);
+    // Whoever first opens a checkout takes up its `audit.log`.
+    const bool free =
+        caller_.principal.kind() == v1::PRINCIPAL_KIND_PERSON || method_ == "ImportAuditLog";
+    return free ? absl::OkStatus() : Authorize(caller_, *audience, "", false);
   }
   ABSL_RETURN_IF_ERROR(Authenticate());
   ABSL_RETURN_IF_ERROR(Authorize(

@@ -1,5 +1,6 @@
 #include "controller/core/launch.h"
 
+#include "common/base/digest.h"
 #include "common/base/text.h"
 #include "common/client/tokens.h"
 #include "common/config/code_hosts.h"
@@ -126,6 +127,11 @@ absl::StatusOr<v1::Author> AuthorFor(const Caller& caller, v1::Author author) {
 void DropUnusableAuthors(v1::ImportSource& source) {
   google::protobuf::erase_if(*source.mutable_authors(),
                              [](const v1::Author& author) { return !CheckAuthor(author).ok(); });
+}
+
+std::string NewTaskId(const std::string& project_id, const Caller& caller,
+                      const std::string& request_id) {
+  return "task_" + HashFields({project_id, caller.name(), request_id}).substr(0, 12);
 }
 
 absl::Status CheckProjectId(const std::string& id) {

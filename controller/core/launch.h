@@ -37,6 +37,10 @@ absl::StatusOr<input::Launch> PrepareLaunch(Backend& backend, ProjectCode& code,
 // The commit's author. A person's address is the one that a team server knows them by.
 absl::StatusOr<v1::Author> AuthorFor(const Caller& caller, v1::Author author);
 void DropUnusableAuthors(v1::ImportSource& source);
+// The same for a request that is repeated.
+std::string NewTaskId(const std::string& project_id, const Caller& caller,
+                      const std::string& request_id);
+
 absl::Status CheckProjectId(const std::string& id);
 absl::Status CheckRequestId(const std::string& id);
 

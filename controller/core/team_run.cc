@@ -86,6 +86,16 @@ absl::StatusOr<v1::Remote> TeamRemote(const Config& config, const ProjectRecord&
   return remote;
 }
 
+absl::StatusOr<std::unique_ptr<CodeHost>> ReachCodeHost(Backend& backend,
+                                                        const std::string& project_id,
+                                                        v1::Remote remote,
+                                                        v1::RemoteAccess access) {
+  if (backend.gate.team()) {
+    ABSL_ASSIGN_OR_RETURN(remote, ProjectRemote(backend, project_id, "", access));
+  }
+  return CodeHost::Create(remote, access, backend.cutting_off);
+}
+
 absl::Status AddTeamAccess(Backend& backend, const v1::Task& task, v1::Credentials& credentials) {
   credentials.clear_remote();
   if (!task.checkout().has_remote()) return absl::OkStatus();
@@ -123,10 +133,11 @@ absl::Status AdmitTeamDecision(Backend& backend, const Caller& caller, const v1:
   ABSL_RETURN_IF_ERROR(CheckMode(caller, task.project_id(), *current.protocol, deciding_mode));
   if (!proceeds) return absl::OkStatus();
 
-  RunRequest run{CurrentRules(task),
-                 task.settings().options(),
-                 {task.model_overrides().begin(), task.model_overrides().end()},
-                 /*judges_only=*/task.has_handoff_rules() || task.has_imported()};
+  RunRequest run{
+      CurrentRules(task),
+      task.settings().options(),
+      {task.model_overrides().begin(), task.model_overrides().end()},
+      /*judges_only=*/task.has_handoff_rules() || task.has_imported() || task.has_inquiry()};
   for (const v1::PendingDecision& question : task.pending_decisions()) {
     if (!question.scope().empty())
       run.model_overrides[question.scope()] = question.proposed_model();

@@ -4,6 +4,7 @@
 
 #include "common/config/run_settings.h"
 #include "controller/core/backend.h"
+#include "controller/landing/code_host.h"
 
 namespace snodo {
 
@@ -16,6 +17,10 @@ absl::StatusOr<v1::RunSettings> TeamSettings(const Config& config, const RunRequ
 absl::StatusOr<v1::Remote> TeamRemote(const Config& config, const ProjectRecord& project,
                                       const std::string& name, v1::RemoteAccess& access);
 
+// The project's code host. On a laptop, that is the one which the caller describes.
+absl::StatusOr<std::unique_ptr<CodeHost>> ReachCodeHost(Backend& backend,
+                                                        const std::string& project_id,
+                                                        v1::Remote remote, v1::RemoteAccess access);
 // The access for a remote that a task has already. Refused if the project's has changed since.
 absl::Status AddTeamAccess(Backend& backend, const v1::Task& task, v1::Credentials& credentials);
 

@@ -18,16 +18,8 @@ constexpr size_t kSubjectBytes = 72;
 constexpr const char* kLeak = "known_credentials";
 
 absl::StatusOr<std::string> IssueAndCheckToken(Draft& draft) {
-  const v1::Task& task = draft.task();
-  const Context& context = draft.context();
-  ABSL_ASSIGN_OR_RETURN(const ValidationToken token,
-                        IssueToken(context.signer, task, context.now, draft.NewId(32)));
-  draft.Emit("token_issued",
-             {{"token_id", token.id},
-              {"validators", JsonArray(task.proposal().verdicts(),
-                                       [](const v1::Verdict& v) { return v.validator_id(); })},
-              {"expires_at", AuditTimestamp(token.expires_at)}});
-  return CheckToken(context.signer, token.jwt, task.id(), context.now);
+  ABSL_ASSIGN_OR_RETURN(const ValidationToken token, IssueAndRecordToken(draft));
+  return CheckToken(draft.context().signer, token.jwt, draft.task().id(), draft.context().now);
 }
 
 void DescribeWork(const v1::Task& task, v1::CodeWork& work) {

@@ -9,6 +9,7 @@
 #include "common/protocol/words.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
+#include "controller/engine/agent_token.h"
 #include "controller/engine/delivery.h"
 #include "controller/engine/duties.h"
 #include "controller/engine/lifecycle.h"
@@ -22,8 +23,8 @@ std::string ShownCommit(const v1::Task& task) {
 }
 
 std::string Subject(const v1::Task& task, std::string_view validator_id) {
-  return HashFields({task.id(), Word(task.stage()), CurrentRules(task).protocol_hash(), task.spec(),
-                     JudgedSpec(task), ShownCommit(task), validator_id});
+  return HashFields({JudgedAs(task), Word(task.stage()), CurrentRules(task).protocol_hash(),
+                     task.spec(), JudgedSpec(task), ShownCommit(task), validator_id});
 }
 
 void Sign(Draft& draft, const v1::PendingDecision& question, const input::Decide& input) {
@@ -125,7 +126,7 @@ absl::Status Handle(Draft& draft, const input::Propose& input) {
     question->set_proposed_ruling(proposal.proposed_ruling());
   } else {
     ABSL_RETURN_IF_ERROR(CheckScope(task, proposal.scope()));
-    ABSL_RETURN_IF_ERROR(CheckNotClosed(task));
+    if (!IsValidation(task)) ABSL_RETURN_IF_ERROR(CheckNotClosed(task));
     const auto found = std::ranges::find(questions, proposal.scope(), &v1::PendingDecision::scope);
     question = found == questions.end() ? questions.Add() : &*found;
     question->set_scope(proposal.scope());
@@ -158,7 +159,7 @@ absl::Status Handle(Draft& draft, const input::Decide& input) {
   if (proceed && approves) ABSL_RETURN_IF_ERROR(CheckApprover(draft));
   if (proceed && IsSeparated(task.rules(), "approve"))
     ABSL_RETURN_IF_ERROR(CheckIsAnother(draft, "authorise"));
-  if (proceed) ABSL_RETURN_IF_ERROR(AdoptSettings(task, input.settings));
+  if (proceed && !IsValidation(task)) ABSL_RETURN_IF_ERROR(AdoptSettings(task, input.settings));
   for (const v1::PendingDecision& question : task.pending_decisions()) {
     Sign(draft, question, input);
     if (proceed && !question.scope().empty())

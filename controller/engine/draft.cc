@@ -8,6 +8,7 @@
 #include "common/task/task.h"
 #include "controller/engine/budget.h"
 #include "controller/engine/hints.h"
+#include "controller/engine/test_run.h"
 
 namespace snodo {
 namespace {
@@ -78,6 +79,7 @@ void Draft::Emit(std::string type, const Json& fields) {
     data["attempt_ref"] = absl::StrCat(task().id(), "_fix_", task().fix_count());
   data.update(fields);
   if (task().mock()) data["mock"] = true;
+  if (IsTestRun(task())) data["test_run"] = true;
   data["session_id"] = task().session_id();
   next_.events.push_back({std::move(type), std::move(data)});
 }

@@ -41,12 +41,14 @@ struct Context {
   const Signer& signer;
   // The person or agent who made the request; empty for workers and timers.
   std::string person;
-  // By key: the memos in the task's scope and in `BlockerScope`.
+  // By key: the memos in the scopes of the task and its validation, and in `BlockerScope`.
   std::map<std::string, v1::Verdict> memos;
   // If `NeedsWaves`: the project's latest waves, newest first.
   std::vector<v1::Wave> waves;
   // Absent on a laptop, where one person does everything.
   std::optional<TeamMember> member;
+  // The task that `Submit.validation_id` names; empty if there is none.
+  v1::Task validation;
 };
 
 struct SpentToken {
@@ -66,6 +68,8 @@ struct Transition {
   std::optional<v1::Wave> wave;
   // For the coder of later tasks in this mode.
   std::string memory_note;
+  // `Context.validation` with its token spent.
+  std::optional<v1::Task> validation;
 };
 
 // `task` is empty for Submit. An error means that the input was refused and nothing changed.

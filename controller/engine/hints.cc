@@ -67,7 +67,7 @@ absl::Status CheckRetryAllowed(const v1::Task& task, const v1::Rules& rules) {
 }
 
 std::string HintFor(const v1::Task& task) {
-  if (task.has_inquiry()) return "";
+  if (task.has_inquiry() && task.state() != v1::TASK_STATE_ESCALATED) return "";
   const std::string retry =
       task.halt().retryable() ? "\nRetry: snodo run --retry " + task.id() : "";
   if (task.state() == v1::TASK_STATE_ESCALATED)

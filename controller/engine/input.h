@@ -33,6 +33,8 @@ struct Submit {
   std::optional<v1::PlanLink> plan;
   // With `imported`, for a task that carries an integration branch.
   std::optional<v1::Integration> integration;
+  // The validation whose token is to be spent.
+  std::string validation_id;
 };
 
 struct Retry {

@@ -1,4 +1,4 @@
-// A task that only asks what some validators say. Nothing of it is coded, decided or delivered.
+// A task that only asks what some validators say. Nothing of it is coded or delivered.
 #pragma once
 
 #include "controller/engine/draft.h"

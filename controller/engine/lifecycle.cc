@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
+#include "controller/engine/agent_token.h"
 #include "controller/engine/classification.h"
 #include "controller/engine/delivery.h"
 #include "controller/engine/duties.h"
@@ -66,6 +67,34 @@ absl::Status CheckAtRest(const v1::Task& task) {
                             task.jobs().rbegin()->id(), "`");
 }
 
+// Asks again under a name that the agent has used before.
+absl::Status Revalidate(Draft& draft, const input::Submit& input) {
+  v1::Task& task = draft.task();
+  const std::string spec = CleanText(ToUtf8(input.spec));
+  ABSL_RETURN_IF_ERROR(CheckSpec(spec));
+  ABSL_RETURN_IF_ERROR(CheckInquiry(input));
+  const bool same =
+      spec == task.spec() && input.launch.rules.protocol_hash() == task.rules().protocol_hash();
+  // Validators, or a person, are at work on this very question.
+  if (same && (!IsAtRest(task) || task.state() == v1::TASK_STATE_ESCALATED))
+    return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(CheckAtRest(task));
+
+  if (!same) {
+    google::protobuf::erase_if(*task.mutable_decisions(), [](const v1::Decision& decision) {
+      return !decision.subject().empty();
+    });
+  }
+  task.set_spec(spec);
+  task.clear_agent_token();
+  task.clear_attempts();
+  task.clear_iteration();
+  draft.ClearQuestions();
+  Adopt(task, input.launch);
+  Begin(draft, "task_retried");
+  return absl::OkStatus();
+}
+
 absl::Status Stop(Draft& draft, v1::TaskState state) {
   v1::Task& task = draft.task();
   if (task.state() == v1::TASK_STATE_DELIVERING) {
@@ -84,6 +113,7 @@ absl::Status Stop(Draft& draft, v1::TaskState state) {
 
 absl::Status Handle(Draft& draft, const input::Submit& input) {
   v1::Task& task = draft.task();
+  if (IsValidation(task) && input.inquiry) return Revalidate(draft, input);
   if (!task.id().empty())
     return absl::AlreadyExistsError("a task with this id exists; submit again");
   task.set_spec(CleanText(ToUtf8(input.spec)));
@@ -102,6 +132,7 @@ absl::Status Handle(Draft& draft, const input::Submit& input) {
   *task.mutable_author() = input.author;
   *task.mutable_create_time() = ToProto(draft.context().now);
   Adopt(task, input.launch);
+  if (!input.validation_id.empty()) ABSL_RETURN_IF_ERROR(SpendAgentToken(draft));
   if (input.integration) {
     TakeBundle(task, *input.integration);
   } else if (!input.inquiry) {

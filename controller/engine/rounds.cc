@@ -275,6 +275,8 @@ void ConcludeRound(Draft& draft) {
   if (std::ranges::any_of(round.verdicts(), &v1::Verdict::error)) {
     return draft.Halt(v1::HALT_CAUSE_VALIDATOR_ERROR, DescribeFailures(task));
   }
+  if (IsValidation(task) && action == v1::TALLY_ACTION_ESCALATE)
+    return Escalate(draft, PhaseWord(task.stage()));
   if (task.has_inquiry()) {
     return draft.Halt(
         action == v1::TALLY_ACTION_ESCALATE ? v1::HALT_CAUSE_ESCALATED : v1::HALT_CAUSE_BLOCKED,

@@ -3,6 +3,7 @@
 #include "common/base/digest.h"
 #include "common/protocol/policy.h"
 #include "common/protocol/words.h"
+#include "controller/engine/draft.h"
 
 namespace snodo {
 namespace {
@@ -37,6 +38,19 @@ absl::StatusOr<ValidationToken> IssueToken(const Signer& signer, const v1::Task&
        {"consensus", Word(task.rules().policy())}});
   std::string id = TokenId(jwt);
   return ValidationToken{std::move(jwt), std::move(id), absl::FromUnixSeconds(expiry)};
+}
+
+absl::StatusOr<ValidationToken> IssueAndRecordToken(Draft& draft) {
+  const v1::Task& task = draft.task();
+  const Context& context = draft.context();
+  ABSL_ASSIGN_OR_RETURN(ValidationToken token,
+                        IssueToken(context.signer, task, context.now, draft.NewId(32)));
+  draft.Emit("token_issued",
+             {{"token_id", token.id},
+              {"validators", JsonArray(task.proposal().verdicts(),
+                                       [](const v1::Verdict& v) { return v.validator_id(); })},
+              {"expires_at", AuditTimestamp(token.expires_at)}});
+  return token;
 }
 
 absl::StatusOr<std::string> CheckToken(const Signer& signer, const std::string& jwt,

@@ -11,6 +11,8 @@
 
 namespace snodo {
 
+class Draft;
+
 struct ValidationToken {
   std::string jwt;
   std::string id;
@@ -21,6 +23,9 @@ struct ValidationToken {
 // Different nonces give different tokens.
 absl::StatusOr<ValidationToken> IssueToken(const Signer& signer, const v1::Task& task,
                                            absl::Time now, std::string_view nonce);
+
+// The same for the draft's task, with its `token_issued` event.
+absl::StatusOr<ValidationToken> IssueAndRecordToken(Draft& draft);
 
 // The token's id, if it is ours, is for this task and has not expired (DEADLINE_EXCEEDED). Whether
 // it was spent is for the store to say.

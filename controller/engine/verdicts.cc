@@ -10,6 +10,7 @@
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
+#include "controller/engine/agent_token.h"
 
 namespace snodo {
 namespace {
@@ -88,7 +89,7 @@ std::string ReuseKey(const v1::Task& task, const v1::Validator& validator) {
     if (shown) sight += Word(peer.severity());
   }
   const v1::ModelSettings* model = ModelOf(task, validator);
-  return HashFields({"reuse", task.id(), task.spec(), JudgedSpec(task),
+  return HashFields({"reuse", JudgedAs(task), task.spec(), JudgedSpec(task),
                      validator.SerializeAsString(),
                      model != nullptr ? model->endpoints(0).name() : "", rules.mode().id(),
                      Word(task.stage()), sight});

@@ -76,7 +76,8 @@ std::optional<PastEvent> EventReader::Read(std::string_view line) {
                   .type = std::string(type),
                   .task_id = TextMember(json["data"], "task_ref"),
                   .data = std::move(json["data"])};
-  if (Member(event.data, "mock") == true) return std::nullopt;
+  if (Member(event.data, "mock") == true || Member(event.data, "test_run") == true)
+    return std::nullopt;
   TaskFacts& task = tasks_[event.task_id];
   Note(event, task);
   if (early || (type == "validate" && std::exchange(task.authorized, false))) return std::nullopt;

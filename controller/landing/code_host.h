@@ -19,6 +19,8 @@ struct RequestDraft {
   std::string target;
   std::string title;
   std::string body;
+  // A request that is open for the branch keeps the description that it has.
+  bool keeps_description = false;
 };
 
 // A comment, or a file's part of the diff.
@@ -46,6 +48,11 @@ class CodeHost {
   virtual absl::StatusOr<v1::GetChangeRequestResponse> ReadRequest(int64_t number) const = 0;
   virtual absl::StatusOr<std::vector<Passage>> ReadComments(int64_t number) const = 0;
   virtual absl::StatusOr<std::vector<Passage>> ReadDiff(int64_t number) const = 0;
+
+  virtual absl::Status Comment(int64_t number, const std::string& text) const = 0;
+  virtual absl::Status Approve(int64_t number) const = 0;
+  virtual absl::Status RequestChanges(int64_t number, const std::string& text) const = 0;
+  virtual absl::Status Close(int64_t number) const = 0;
 };
 
 // `base` has no URL or headers yet.

@@ -23,7 +23,7 @@ class GitHub final : public CodeHost {
                                               {"head", draft.branch},
                                               {"base", draft.target},
                                               {"body", draft.body}}));
-    } else if (TextMember(found, "state") == "open") {
+    } else if (TextMember(found, "state") == "open" && !draft.keeps_description) {
       ABSL_RETURN_IF_ERROR(api_.Call("PATCH", absl::StrCat("/pulls/", IntMember(found, "number")),
                                      {{"body", draft.body}})
                                .status());
@@ -78,7 +78,28 @@ class GitHub final : public CodeHost {
     return files;
   }
 
+  absl::Status Comment(int64_t number, const std::string& text) const override {
+    return api_.Call("POST", absl::StrCat("/issues/", number, "/comments"), {{"body", text}})
+        .status();
+  }
+
+  absl::Status Approve(int64_t number) const override {
+    return Review(number, {{"event", "APPROVE"}});
+  }
+
+  absl::Status RequestChanges(int64_t number, const std::string& text) const override {
+    return Review(number, {{"event", "REQUEST_CHANGES"}, {"body", text}});
+  }
+
+  absl::Status Close(int64_t number) const override {
+    return api_.Call("PATCH", absl::StrCat("/pulls/", number), {{"state", "closed"}}).status();
+  }
+
  private:
+  absl::Status Review(int64_t number, const Json& review) const {
+    return api_.Call("POST", absl::StrCat("/pulls/", number, "/reviews"), review).status();
+  }
+
   RestApi api_;
   std::string owner_;
 };

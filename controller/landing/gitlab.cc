@@ -24,7 +24,7 @@ class GitLab final : public CodeHost {
                                               {"target_branch", draft.target},
                                               {"title", draft.title},
                                               {"description", draft.body}}));
-    } else if (TextMember(found, "state") == "opened") {
+    } else if (TextMember(found, "state") == "opened" && !draft.keeps_description) {
       ABSL_RETURN_IF_ERROR(
           api_.Call("PUT", PathOf(IntMember(found, "iid")), {{"description", draft.body}})
               .status());
@@ -75,6 +75,23 @@ class GitLab final : public CodeHost {
       files.push_back({TextMember(file, "new_path"), TextMember(file, "diff")});
     }));
     return files;
+  }
+
+  absl::Status Comment(int64_t number, const std::string& text) const override {
+    return api_.Call("POST", PathOf(number) + "/notes", {{"body", text}}).status();
+  }
+
+  absl::Status Approve(int64_t number) const override {
+    return api_.Call("POST", PathOf(number) + "/approve", Json::object()).status();
+  }
+
+  // Its REST API has no such verdict.
+  absl::Status RequestChanges(int64_t number, const std::string& text) const override {
+    return Comment(number, "Changes are requested.\n\n" + text);
+  }
+
+  absl::Status Close(int64_t number) const override {
+    return api_.Call("PUT", PathOf(number), {{"state_event", "close"}}).status();
   }
 
  private:

@@ -16,4 +16,11 @@ std::string RequestAsBackground(int64_t number, const v1::GetChangeRequestRespon
                                 const std::vector<Passage>& comments,
                                 const std::vector<Passage>& diff);
 
+// An agent's words, as a description or a comment.
+absl::StatusOr<std::string> FromAgent(std::string_view text);
+// For an agent to read. What does not fit is named as left out.
+std::string DiscussionText(const v1::GetChangeRequestResponse& request,
+                           const std::vector<Passage>& comments);
+std::string DiffText(const std::vector<Passage>& diff);
+
 }  // namespace snodo

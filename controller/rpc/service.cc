@@ -36,6 +36,7 @@ std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend) {
        {MakeCodeService, MakeEvidenceService, MakeInsightService, MakeLoginService,
         MakeModelService, MakePlanService, MakeProjectService, MakeTaskService, MakeWorkerService})
     services.push_back(make(backend));
+  services.push_back(MakeToolService(backend));
   if (backend.gate.team()) services.push_back(MakeAdminService(backend));
   return services;
 }

@@ -37,6 +37,7 @@ std::unique_ptr<grpc::Service> MakeModelService(Backend& backend);
 std::unique_ptr<grpc::Service> MakePlanService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeProjectService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeTaskService(Backend& backend);
+std::unique_ptr<grpc::Service> MakeToolService(Backend& backend);
 std::unique_ptr<grpc::Service> MakeWorkerService(Backend& backend);
 std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend);
 

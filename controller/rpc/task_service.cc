@@ -8,6 +8,7 @@
 #include "controller/code/task_inputs.h"
 #include "controller/core/launch.h"
 #include "controller/core/team_run.h"
+#include "controller/engine/agent_token.h"
 #include "controller/landing/request_text.h"
 #include "controller/rpc/service.h"
 #include "controller/store/call_ledger.h"
@@ -118,22 +119,27 @@ class TaskService final : public v1::TaskService::Service {
                       v1::SubmitTaskResponse& response) {
     ABSL_ASSIGN_OR_RETURN(const v1::Author author, AuthorFor(caller, request.author()));
     v1::Launch launch = request.launch();
-    input::Submit submit{
-        .task_id =
-            "task_" +
-            HashFields({request.project_id(), caller.name(), request.request_id()}).substr(0, 12),
-        .project_id = request.project_id(),
-        .spec = request.spec(),
-        .author = author,
-        .session_id = request.session_id(),
-        .background = request.background()};
+    input::Submit submit{.task_id = NewTaskId(request.project_id(), caller, request.request_id()),
+                         .project_id = request.project_id(),
+                         .spec = request.spec(),
+                         .author = author,
+                         .session_id = request.session_id(),
+                         .background = request.background(),
+                         .validation_id = request.validation_id()};
+    const std::string& name = request.inquiry().agent_task_id();
+    if (!name.empty())
+      submit.task_id = ValidationId(request.project_id(), caller.name(), launch.mode(), name);
+    ABSL_ASSIGN_OR_RETURN(
+        const v1::Task validation,
+        FindTask(*backend_.database, name.empty() ? submit.validation_id : submit.task_id));
     ABSL_RETURN_IF_ERROR(backend_.projects.Read(request.project_id()).status());
     ABSL_ASSIGN_OR_RETURN(ProjectCode code, backend_.Code(request.project_id()));
     ABSL_ASSIGN_OR_RETURN(submit.launch,
                           Prepare(caller, code, request.project_id(),
                                   {.module = request.module(),
                                    .stays = request.has_inquiry(),
-                                   .judges_only = request.has_inquiry() || request.has_source()},
+                                   .judges_only = request.has_inquiry() || request.has_source(),
+                                   .model_overrides = Overrides(validation)},
                                   launch));
     if (request.has_source()) {
       v1::ImportSource source = request.source();
@@ -184,18 +190,11 @@ class TaskService final : public v1::TaskService::Service {
     return RenderChange(code, CurrentChange(task), task.rules(), request.max_lines(), response);
   }
 
-  absl::Status Handle(const Caller& caller, const v1::GetChangeRequestRequest& request,
+  absl::Status Handle(const Caller&, const v1::GetChangeRequestRequest& request,
                       v1::GetChangeRequestResponse& response) {
-    v1::Remote remote = request.remote();
-    v1::RemoteAccess access = request.access();
-    if (caller.team) {
-      ABSL_ASSIGN_OR_RETURN(const Config config, backend_.team.ReadSettings());
-      ABSL_ASSIGN_OR_RETURN(const ProjectRecord project,
-                            backend_.projects.Read(request.project_id()));
-      ABSL_ASSIGN_OR_RETURN(remote, TeamRemote(config, project, "", access));
-    }
-    ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<CodeHost> host,
-                          CodeHost::Create(remote, access, backend_.cutting_off));
+    ABSL_ASSIGN_OR_RETURN(
+        const std::unique_ptr<CodeHost> host,
+        ReachCodeHost(backend_, request.project_id(), request.remote(), request.access()));
     ABSL_ASSIGN_OR_RETURN(response, host->ReadRequest(request.number()));
     if (!request.in_full()) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const std::vector<Passage> comments,

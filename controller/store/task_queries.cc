@@ -59,6 +59,13 @@ absl::StatusOr<v1::Task> ReadTask(Database& database, const std::string& id) {
   return task;
 }
 
+absl::StatusOr<v1::Task> FindTask(Database& database, const std::string& id) {
+  if (id.empty()) return v1::Task();
+  absl::StatusOr<v1::Task> task = ReadTask(database, id);
+  if (absl::IsNotFound(task.status())) return v1::Task();
+  return task;
+}
+
 absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
                        v1::ListTasksResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,

@@ -10,6 +10,8 @@ namespace snodo {
 
 // `id` names a task or one of its jobs.
 absl::StatusOr<v1::Task> ReadTask(Database& database, const std::string& id);
+// The same, but empty if there is none.
+absl::StatusOr<v1::Task> FindTask(Database& database, const std::string& id);
 
 absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
                        v1::ListTasksResponse& response);

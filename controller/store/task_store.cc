@@ -23,8 +23,8 @@
 namespace snodo {
 namespace {
 
-// Locks are taken in this order: lane, task, plan, its entry, integration branch, steps, waves,
-// session, agent, audit chain.
+// Locks are taken in this order: lane, task, its validation, plan, its entry, integration branch,
+// steps, waves, session, agent, audit chain.
 
 constexpr size_t kProgressLineBytes = 500;
 
@@ -46,9 +46,13 @@ std::string LaneOf(const v1::Task& task) {
 void LoadContext(Sql& sql, const v1::Task& task, const input::Any& input, Context& context) {
   const auto* submit = std::get_if<input::Submit>(&input);
   const std::string& project_id = submit != nullptr ? submit->project_id : task.project_id();
+  const std::string& validation_id =
+      submit != nullptr ? submit->validation_id : task.validation_id();
+  if (submit != nullptr && !validation_id.empty())
+    context.validation = LockTask(sql, validation_id);
   for (const auto row :
-       sql.Run("SELECT key, body FROM memos WHERE project_id = $1 AND scope IN ($2, $3)",
-               project_id, task.id(), BlockerScope(task, input))) {
+       sql.Run("SELECT key, body FROM memos WHERE project_id = $1 AND scope IN ($2, $3, $4)",
+               project_id, task.id(), validation_id, BlockerScope(task, input))) {
     context.memos.emplace(ReadText(row[0]), ReadMessage<v1::Verdict>(row[1]));
   }
   if (!NeedsWaves(input)) return;
@@ -179,6 +183,7 @@ absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& 
   ABSL_RETURN_IF_ERROR(SaveTask(
       sql, task, before.id().empty(),
       SealCredentials(keys_, mutation.credentials.value_or(v1::Credentials()), task.id())));
+  if (next.validation) ABSL_RETURN_IF_ERROR(SaveTask(sql, *next.validation, /*is_new=*/false, ""));
   if (task.has_plan()) ABSL_RETURN_IF_ERROR(TracePlanTask(sql, before, task));
   SaveErrand(sql, before, task);
   ABSL_RETURN_IF_ERROR(SaveSteps(sql, before, mutation, next));
