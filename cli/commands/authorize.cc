@@ -2,6 +2,7 @@
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
 #include "cli/flow/views.h"
+#include "cli/plans/claims.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/protocol/words.h"
@@ -56,7 +57,7 @@ absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& sh
       shown.stage() == v1::STAGE_PROPOSAL || shown.state() != v1::TASK_STATE_ESCALATED;
   if (ruling == v1::RULING_PROCEED && calls_models && !open.client.team()) {
     RunRequest run = Continuing(shown, CurrentRules(shown));
-    run.judges_only = shown.has_handoff_rules() || shown.has_imported();
+    run.judges_only = shown.has_handoff_rules() || shown.has_imported() || shown.has_inquiry();
     for (const v1::PendingDecision& question : shown.pending_decisions()) {
       if (!question.scope().empty())
         run.model_overrides[question.scope()] = question.proposed_model();
@@ -85,7 +86,14 @@ Outcome List(const ConnectedProject& open, const Args& args) {
                       FirstLine(Describe(question), 90)});
     }
   }
-  return args.Show({{"pending", JsonArray(tasks, PendingJson)}},
+  const std::vector<Claim> claims = ListClaims(open.project.root);
+  for (const Claim& claim : claims) {
+    rows.push_back({claim.task_id, "complete",
+                    absl::StrCat("An agent says that ", FirstLine(claim.who, 40),
+                                 " finished it. To confirm: ", claim.Command())});
+  }
+  return args.Show({{"pending", JsonArray(tasks, PendingJson)},
+                    {"claims", JsonArray(claims, std::mem_fn(&Claim::ToJson))}},
                    Table(rows, "No decisions are pending."));
 }
 

@@ -19,7 +19,8 @@ namespace {
 Outcome Create(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   const std::string name = args.Text("--name", DefaultPlanName(args.Text("DESCRIPTION")));
-  ABSL_RETURN_IF_ERROR(CreatePlan(project.root, name, args.Text("DESCRIPTION")));
+  ABSL_RETURN_IF_ERROR(
+      CreatePlan(project.root, name, args.Text("DESCRIPTION"), args.Text("--intent-ref")));
   return args.Show({{"plan", name}, {"path", (PlansFolder(project.root) / name).native()}},
                    absl::StrCat("Created the plan ", name, ".\nNext: snodo plan add-task ", name,
                                 " 1.1_first --spec-file FILE"));
@@ -53,14 +54,16 @@ Outcome AddWaveTo(const Args& args) {
 }
 
 Outcome AddTaskTo(const Args& args) {
-  if (!args.Has("--spec-file")) return UsageError("give the task's spec with --spec-file FILE");
+  if (args.Has("--spec-file") == args.Has("--spec"))
+    return UsageError("give the task's spec with --spec-file FILE or --spec TEXT");
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   NewPlanTask task{.id = args.Text("ID"),
                    .module = args.Text("--module"),
                    .parent = args.Text("--parent"),
                    .max_depth = config.Int("engine.max_subtask_depth"),
                    .replace = args.Has("--replace")};
-  ABSL_ASSIGN_OR_RETURN(task.spec, ReadSpecFile(args.Text("--spec-file")));
+  ABSL_ASSIGN_OR_RETURN(
+      task.spec, args.Has("--spec") ? args.Text("--spec") : ReadSpecFile(args.Text("--spec-file")));
   return Edit(args, [&](const Project& project, const PlanFiles& plan) -> Outcome {
     if (!task.module.empty()) {
       ABSL_ASSIGN_OR_RETURN(const ProtocolFile file, ProtocolFile::Load(project.protocol_path()));
@@ -79,7 +82,8 @@ Outcome Validate(const Args& args) {
   plan.CheckCitations(open);
   const PlanFiles& files = plan.files;
   const bool passed = files.errors.empty();
-  if (passed && !plan.IsComplete()) ABSL_RETURN_IF_ERROR(Enqueue(open.project.root, files.name));
+  if (passed && !plan.IsComplete())
+    ABSL_RETURN_IF_ERROR(Enqueue(open.project.root, files.name).status());
   std::string text;
   for (const std::string& error : files.errors) absl::StrAppend(&text, "error: ", error, "\n");
   for (const std::string& warning : files.warnings)
@@ -149,6 +153,7 @@ Command PlanCommand() {
                        "Start a plan with one empty wave. Calls no model",
                        {{"DESCRIPTION", kRequired, "What it is for"},
                         {"--name,-n", kText, "By default made from the description"},
+                        {"--intent-ref", kText, "The intent record that it serves"},
                         {"--protocol", kText, "Has no effect"},
                         {"--model,-m", kText, "Has no effect"},
                         {"--mock", kFlag, "Has no effect"}},
@@ -164,6 +169,7 @@ Command PlanCommand() {
                        {plan,
                         {"ID", kRequired, "Its wave, a number and a name, as in 1.1_models"},
                         {"--spec-file", kText, "The file that says what to do"},
+                        {"--spec", kText, "Or that text itself"},
                         {"--replace", kFlag, "Overwrite a task of this id"},
                         {"--module", kText, "Confine it to one of the protocol's modules"},
                         {"--parent", kText, "The task that it is a part of"}},

@@ -41,6 +41,7 @@ Json PlanJson(const CurrentPlan& plan) {
   };
   return {{"name", files.name},
           {"summary", files.intent},
+          {"intent_ref", TextOrNull(files.intent_ref)},
           {"last_active", LastActive(files)},
           {"progress", {{"completed", plan.completed()}, {"total", files.tasks.size()}}},
           {"status", Word(plan.status())},

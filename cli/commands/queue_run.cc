@@ -5,6 +5,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
+#include "cli/local/stack.h"
 #include "cli/plans/queues.h"
 #include "cli/plans/running.h"
 #include "cli/shell/input.h"
@@ -40,6 +41,12 @@ class QueueRunner {
     Follow("delivery", StartQueueDelivery(open_, queue_, {taken_.begin(), taken_.end()}, args_));
   }
 
+  // Starts the plan at the front, and does not follow it. Empty if the queue is.
+  absl::StatusOr<v1::Plan> StartFront() {
+    ABSL_ASSIGN_OR_RETURN(const std::string name, TakeNext());
+    return name.empty() ? v1::Plan() : Start(name);
+  }
+
   bool failed() const { return failed_; }
   Json Report() const { return {{"queue", queue_}, {"completed", !failed_}, {"runs", runs_}}; }
 
@@ -58,10 +65,16 @@ class QueueRunner {
     return "";
   }
 
+  absl::StatusOr<v1::Plan> Start(const std::string& name) {
+    const std::optional<v1::Plan> begun = PlanOfJob(open_, args_.Text("--from-job"));
+    if (begun && begun->name() == name) return *begun;
+    return StartPlan(open_, name, shares_branch_ ? queue_ : "", args_);
+  }
+
   void RunPlans() {
     for (absl::StatusOr<std::string> name; name = TakeNext(), !name.ok() || !name->empty();) {
       if (!name.ok()) return Follow(queue_, name.status());
-      Follow(*name, StartPlan(open_, *name, shares_branch_ ? queue_ : "", args_));
+      Follow(*name, Start(*name));
     }
   }
 
@@ -108,6 +121,33 @@ absl::StatusOr<std::vector<std::string>> ChooseQueues(const Project& project, co
   return names;
 }
 
+// The first plan starts here, where its errors are seen, and another process does the rest.
+Outcome RunInBackground(const Project& project, std::list<QueueRunner>& runners,
+                        std::vector<Fd> locks, const Args& args) {
+  v1::Plan first;
+  for (auto runner = runners.begin(); runner != runners.end() && first.run_id().empty(); ++runner) {
+    ABSL_ASSIGN_OR_RETURN(first, runner->StartFront());
+  }
+  std::vector<std::string> words = {"queue", "run"};
+  if (!first.run_id().empty()) words.insert(words.end(), {"--from-job", first.run_id()});
+  for (const char* flag : {"--all", "--non-blocking", "--mock"}) {
+    if (args.Has(flag)) words.emplace_back(flag);
+  }
+  for (const char* option : {"--parallel-run", "--mode"}) {
+    if (args.Has(option)) words.insert(words.end(), {option, args.Text(option)});
+  }
+  if (args.Has("--protocol")) {
+    ABSL_ASSIGN_OR_RETURN(const Path here, CurrentFolder());
+    words.insert(words.end(), {"--protocol", here / args.Text("--protocol")});
+  }
+  if (args.Has("QUEUES")) words.push_back(args.Text("QUEUES"));
+  locks.clear();
+  ABSL_RETURN_IF_ERROR(StartDetached(std::move(words), project.root));
+  return args.Show(
+      {{"job_id", TextOrNull(first.run_id())}, {"plan", TextOrNull(first.name())}},
+      first.run_id().empty() ? "No plan is left to run." : "Job submitted: " + first.run_id());
+}
+
 Outcome Run(const Args& args) {
   if (args.Has("--all") && args.Has("QUEUES"))
     return UsageError("name queues or give --all, not both");
@@ -115,8 +155,9 @@ Outcome Run(const Args& args) {
   if (args.Has("--parallel-run") && !args.Has("--non-blocking") &&
       !open.file.protocol.queue().non_blocking())
     PrintError("Warning: --parallel-run applies only with --non-blocking", v1::SEVERITY_WARN);
-  ABSL_ASSIGN_OR_RETURN(const v1::Rules rules,
-                        ResolveRules(open.file.protocol, open.state.mode(), ""));
+  ABSL_ASSIGN_OR_RETURN(
+      const v1::Rules rules,
+      ResolveRules(open.file.protocol, args.Text("--mode", open.state.mode()), ""));
   ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> names, ChooseQueues(open.project, args));
   std::vector<Fd> locks;
   std::list<QueueRunner> runners;
@@ -125,6 +166,8 @@ Outcome Run(const Args& args) {
     runners.emplace_back(open, name, args,
                          PushesOwnBranch(rules.execution().delivery()) && !args.Has("--mock"));
   }
+  if (args.Has("--background"))
+    return RunInBackground(open.project, runners, std::move(locks), args);
   OnTermination();
   OutliveReaders();
   std::vector<std::jthread> threads;
@@ -154,6 +197,9 @@ Command QueueRunCommand() {
            {"--non-blocking", kFlag, "Leave a plan that does not complete, and go on"},
            {"--parallel-run", kNumber, "With --non-blocking: plans at once"},
            {"--mock", kFlag, "A dry run, which records and lands nothing"},
+           {"--background,-b", kFlag, "Print the job id of the first plan, and return"},
+           {"--from-job", kText, "Follow this run of a plan, rather than start that plan again"},
+           {"--mode", kText, "Run in this mode instead of the current one"},
            {"--protocol", kText, "Use this protocol file"}},
           Run};
 }

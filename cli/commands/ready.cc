@@ -61,7 +61,7 @@ Outcome Ready(const Args& args) {
                                                 .config = team ? nullptr : &config}));
   if (team)
     readiness.warnings.emplace_back("Tasks run on a team server; `snodo doctor` checks it.");
-  if (Exists(site.protocol_path())) {
+  if (Exists(site.protocol_path()) && !args.Has("--no-audit")) {
     if (const absl::Status recorded = Record(readiness); !recorded.ok())
       readiness.warnings.push_back(
           absl::StrCat("This check was not audited: ", recorded.message()));
@@ -76,7 +76,8 @@ Command ReadyCommand() {
           .help = "Check that the repository holds what its protocol counts on. Calls no model",
           .options = {{"--mode,-m", kText, "Show only this mode's findings; the score stays"},
                       {"--module", kText, "Check the rules that this module's tasks run under"},
-                      {"--protocol", kText, "By default the project's own"}},
+                      {"--protocol", kText, "By default the project's own"},
+                      {"--no-audit", kFlag, "Leave this check out of the audit log"}},
           .run = Ready,
           .schema = "ready.v2",
           .failure_code = 4};

@@ -3,10 +3,12 @@
 #include <absl/time/clock.h>
 
 #include "cli/checkout/branches.h"
+#include "cli/checkout/submission.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/launch.h"
 #include "cli/flow/views.h"
+#include "cli/plans/claims.h"
 #include "cli/plans/current_plan.h"
 #include "cli/plans/status_file.h"
 #include "cli/shell/terminal.h"
@@ -76,7 +78,7 @@ Outcome Pull(const Args& args) {
 }
 
 Outcome Land(const Args& args) {
-  ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
+  ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open(args.Text("--protocol")));
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
   ABSL_ASSIGN_OR_RETURN(
       v1::Rules rules,
@@ -88,7 +90,9 @@ Outcome Land(const Args& args) {
   auto request = RequestFor<v1::LandTaskRequest>(task);
   // A dry run is refused whatever it brings, and the refusal says more than a missing key would.
   if (task.mock()) rules.clear_validators();
-  ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run));
+  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head target,
+                        ChooseTarget(UserRepository(open.project.root), "", args.Text("--into")));
+  ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run, target));
   if (request.launch().checkout().branch() == task.branch()) {
     return FailedPrecondition(
         "you are on the task's own branch; switch to the branch that it should land on");
@@ -174,11 +178,13 @@ Outcome CompleteInPlan(const ConnectedProject& open, const Args& args) {
   request.set_project_id(open.project.id);
   request.set_key(plan.files.name);
   request.set_entry(id);
-  request.set_completed_by(args.Text("--who"));
-  request.set_notes(args.Text("--notes"));
+  const Claim claim = ReadClaim(plan.files.Record(id)).value_or(Claim());
+  request.set_completed_by(args.Text("--who", claim.who));
+  request.set_notes(args.Text("--notes", claim.notes));
   ABSL_ASSIGN_OR_RETURN(const auto response,
                         open.client.Call(&PlanStub::CompletePlanTask, request));
   ABSL_RETURN_IF_ERROR(ChangeStatusFile(plan.files.folder, [&](Json& status) {
+    status["tasks"][id].erase(kClaimKey);
     status["tasks"][id].update({{"status", "completed"},
                                 {"completed_by", response.completed_by()},
                                 {"completed_at", AuditTimestamp(absl::Now())},
@@ -219,6 +225,8 @@ Command TaskCommand() {
            "Judge a completed task under a mode that holds `merge`, and land it",
            {id,
             {"--mode", kText, "That mode, if it is not the current one"},
+            {"--into", kText, "The branch to land on; by default the current one"},
+            {"--protocol", kText, "Use this protocol file"},
             {"--model,-m", kText, "The model for its judges"}},
            Land},
           {"abandon", "Give a task up, and delete its branch", {id}, Abandon},

@@ -4,6 +4,7 @@
 #include "cli/checkout/transfer.h"
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
+#include "cli/flow/inquiry.h"
 #include "cli/flow/launch.h"
 #include "cli/flow/sarif.h"
 #include "cli/shell/input.h"
@@ -18,24 +19,6 @@
 namespace snodo {
 namespace {
 
-constexpr int kInternalErrorCode = 4;
-
-struct Ending {
-  std::string_view status;
-  int exit_code;
-  std::string_view instruction;
-};
-
-Ending EndingOf(const v1::Task& task) {
-  if (task.state() == v1::TASK_STATE_VALIDATED) return {"pass", 0, "Proceed."};
-  const std::string word = StatusWord(task);
-  if (word == "blocker") return {"blocker", 1, "A blocker cannot be authorised. Change the work."};
-  if (word == "escalate") return {"escalate", 2, "A person must weigh the warnings."};
-  if (word == "validator_error" || word == "environment_error")
-    return {"validator_error", 3, "This is no verdict on the work. Repair the set-up."};
-  return {"internal_error", kInternalErrorCode, "This is no verdict on the work. Run it again."};
-}
-
 absl::StatusOr<v1::Inquiry> ReadInquiry(const Args& args) {
   const bool names_change = args.Has("--base") || args.Has("--head") || args.Has("--pr");
   v1::Inquiry inquiry;
@@ -48,34 +31,6 @@ absl::StatusOr<v1::Inquiry> ReadInquiry(const Args& args) {
     return UsageError("give a spec to judge, or a change with --base REF");
   for (const std::string& id : SplitList(args.Text("--validator"))) inquiry.add_validator_ids(id);
   return inquiry;
-}
-
-struct Range {
-  std::string base;
-  std::string head;
-  // Empty: the commit messages.
-  std::string spec;
-};
-
-absl::StatusOr<Range> FetchRequest(const Project& project, const Args& args) {
-  ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
-  const std::string remote = args.Text("--remote", "origin");
-  const int number = args.Number("--pr", 0);
-  ABSL_ASSIGN_OR_RETURN(const auto request,
-                        ReadChangeRequest(open, remote, number, /*in_full=*/false));
-  Range range{absl::StrCat("refs/snodo/request/", number, "/base"),
-              absl::StrCat("refs/snodo/request/", number, "/head"),
-              absl::StrCat(request.title(), "\n\n", request.description())};
-  ABSL_RETURN_IF_ERROR(
-      UserRepository(project.root)
-          .Run({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-                "--", remote, absl::StrCat("+refs/heads/", request.base_branch(), ":", range.base),
-                absl::StrCat("+", request.head_ref(), ":", range.head)})
-          .status());
-  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head head,
-                        UserRepository(project.root).ReadRef(range.head));
-  if (head.commit == request.head_commit()) return range;
-  return absl::AbortedError("the request changed while it was being read; run this again");
 }
 
 absl::StatusOr<ProtocolFile> ChooseProtocol(const Project& project,
@@ -104,29 +59,22 @@ absl::StatusOr<v1::Task> Await(const Client& client, const v1::Task& started, co
 Outcome Report(const v1::Task& task, const Args& args) {
   if (args.Has("--sarif"))
     ABSL_RETURN_IF_ERROR(WriteFile(args.Text("--sarif"), DumpJson(SarifOf(task)) + "\n"));
-  const Ending ending = EndingOf(task);
-  Json payload = {{"status", ending.status},
-                  {"task_id", task.id()},
-                  {"phase", Word(task.inquiry().phase())},
-                  {"mode", task.rules().mode().id()},
-                  {"results", VerdictsJson(CurrentRound(task))},
-                  {"policy_decision", TallyJson(CurrentRound(task))},
-                  {"instruction", ending.instruction}};
-  if (ending.exit_code != 0)
-    payload["error"] = task.has_halt() ? task.halt().reason() : StatusWord(task);
-  return args.Show(payload, ending.exit_code == 0 ? "" : std::string(ending.instruction),
+  const InquiryEnding ending = EndingOf(task);
+  return args.Show(InquiryJson(task), ending.exit_code == 0 ? "" : std::string(ending.instruction),
                    ending.exit_code);
 }
 
 Outcome Validate(const Args& args) {
-  v1::SubmitTaskRequest request;
-  ABSL_ASSIGN_OR_RETURN(*request.mutable_inquiry(), ReadInquiry(args));
-  const bool judges_change = request.inquiry().phase() != v1::PHASE_PRE_EXECUTE;
+  ABSL_ASSIGN_OR_RETURN(const v1::Inquiry inquiry, ReadInquiry(args));
+  const bool judges_change = inquiry.phase() != v1::PHASE_PRE_EXECUTE;
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   const UserRepository repository(project.root);
-  Range range{args.Text("--base", judges_change ? "HEAD^" : "HEAD"), args.Text("--head", "HEAD")};
+  FetchedRequest range{args.Text("--base", judges_change ? "HEAD^" : "HEAD"),
+                       args.Text("--head", "HEAD")};
   if (args.Has("--pr")) {
-    ABSL_ASSIGN_OR_RETURN(range, FetchRequest(project, args));
+    ABSL_ASSIGN_OR_RETURN(const ConnectedProject connected, ConnectedProject::Open());
+    ABSL_ASSIGN_OR_RETURN(
+        range, FetchRequest(connected, args.Text("--remote", "origin"), args.Number("--pr", 0)));
   }
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Head base, repository.ReadRef(range.base));
   Submission submission;
@@ -139,26 +87,16 @@ Outcome Validate(const Args& args) {
   if (open.client.team() && args.Has("--protocol"))
     return UsageError(
         "a team server uses the protocol that was applied to it, so leave out --protocol");
-  ABSL_ASSIGN_OR_RETURN(v1::Rules rules, ResolveRules(open.file.protocol,
-                                                      args.Text("--mode", open.state.mode()), ""));
-  // The others need no key.
-  google::protobuf::erase_if(*rules.mutable_validators(), [&](const v1::Validator& validator) {
-    return !IsAsked(request.inquiry(), validator);
-  });
-  // Its base is the commit that was named, and no remote's tip.
-  rules.mutable_execution()->set_delivery(v1::DELIVERY_LOCAL_MERGE);
-  RunRequest run{.rules = rules, .judges_only = true};
+  ABSL_ASSIGN_OR_RETURN(
+      const v1::Rules rules,
+      ResolveRules(open.file.protocol, args.Text("--mode", open.state.mode()), ""));
+  RunRequest run{.rules = rules};
   run.options.set_model(args.Text("--model"));
-  ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run, base));
+  ABSL_ASSIGN_OR_RETURN(v1::SubmitTaskRequest request, InquiryRequest(open, run, inquiry, base));
   if (judges_change) {
     ABSL_RETURN_IF_ERROR(UploadSource(open.client, project.id, repository, submission.source));
     *request.mutable_source() = submission.source;
   }
-  // The commit is never delivered, and a CI job has no git identity.
-  request.mutable_author()->set_name("snodo");
-  request.mutable_author()->set_email("snodo@localhost");
-  request.set_request_id(RandomHex(24));
-  request.set_project_id(project.id);
   request.set_spec(args.Text("SPEC", range.spec.empty() ? submission.messages : range.spec));
   ABSL_ASSIGN_OR_RETURN(const auto response, open.client.Call(&TaskStub::SubmitTask, request));
   const absl::StatusOr<v1::Task> task = Await(open.client, response.task(), args);

@@ -15,11 +15,17 @@
 namespace snodo {
 namespace {
 
+thread_local const Cancellation* own_interrupt = nullptr;
+
+const Cancellation& Interrupt() {
+  return own_interrupt != nullptr ? *own_interrupt : OnTermination();
+}
+
 // Cancels a call if Ctrl-C is pressed while this exists.
 class CancelOnInterrupt {
  public:
   explicit CancelOnInterrupt(grpc::ClientContext& call)
-      : thread_([this, &call, &interrupt = OnTermination()] {
+      : thread_([this, &call, &interrupt = Interrupt()] {
           std::array<pollfd, 2> events = {{{interrupt.fd(), POLLIN, 0}, {done_.fd(), POLLIN, 0}}};
           while (poll(events.data(), events.size(), -1) < 0) {
           }
@@ -33,6 +39,9 @@ class CancelOnInterrupt {
 };
 
 }  // namespace
+
+InterruptScope::InterruptScope(const Cancellation& cancellation) { own_interrupt = &cancellation; }
+InterruptScope::~InterruptScope() { own_interrupt = nullptr; }
 
 absl::Status AnswerOffer(const Client& client, const v1::Task& task) {
   if (task.state() != v1::TASK_STATE_DELIVERING || DestinationOf(task) != Destination::kCheckout)
@@ -51,13 +60,13 @@ absl::Status AnswerOffer(const Client& client, const v1::Task& task) {
 absl::Status KeepReading(const Client& client, absl::Time deadline, const bool& satisfied,
                          const std::function<absl::Status(grpc::ClientContext&)>& read) {
   const absl::Status status = client.Retry([&] {
-    if (OnTermination().cancelled()) return absl::CancelledError();
+    if (Interrupt().cancelled()) return absl::CancelledError();
     grpc::ClientContext call;
     if (deadline != absl::InfiniteFuture()) call.set_deadline(absl::ToChronoTime(deadline));
     const CancelOnInterrupt interrupt(call);
     const absl::Status ended = read(call);
     // A controller that is stopping cancels the calls that it has left.
-    const bool cut_off = absl::IsCancelled(ended) && !satisfied && !OnTermination().cancelled();
+    const bool cut_off = absl::IsCancelled(ended) && !satisfied && !Interrupt().cancelled();
     return cut_off ? absl::UnavailableError("the controller closed the stream") : ended;
   });
   return satisfied ? absl::OkStatus() : status;

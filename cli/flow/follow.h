@@ -5,8 +5,17 @@
 
 #include "cli/flow/open_project.h"
 #include "cli/shell/command.h"
+#include "common/base/cancellation.h"
 
 namespace snodo {
+
+// While it exists, `cancellation` does to this thread's watching what Ctrl-C otherwise does.
+class InterruptScope {
+ public:
+  explicit InterruptScope(const Cancellation& cancellation);
+  InterruptScope(const InterruptScope&) = delete;
+  ~InterruptScope();
+};
 
 // Calls `read`, which reads a stream, again whenever the connection breaks. Ends well once `read`
 // has set `satisfied`. CANCELLED on Ctrl-C.

@@ -11,6 +11,7 @@
 
 #include <array>
 #include <csignal>
+#include <thread>
 
 #include "cli/local/layout.h"
 #include "cli/shell/terminal.h"
@@ -18,6 +19,7 @@
 #include "common/base/limits.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/client/agent_header.h"
 #include "common/config/config.h"
 
 namespace snodo {
@@ -117,6 +119,24 @@ absl::Status GiveUpAfter(absl::Duration patience, const absl::Status& error, abs
       absl::StrCat("the controller does not answer (", error.message(), "); ", remedy));
 }
 
+absl::StatusOr<Client> ConnectLocally() {
+  const StackLayout layout(SnodoHome());
+  ABSL_ASSIGN_OR_RETURN(const bool fresh, EnsureRunning(layout));
+  ABSL_ASSIGN_OR_RETURN(
+      Client client,
+      Client::Create(
+          {"unix:" + layout.controller_socket().native()},
+          [layout](const absl::Status& error, absl::Duration waited) -> absl::Status {
+            if (Exists(layout.stopped_mark()))
+              return absl::UnavailableError(
+                  "the local stack was stopped by `snodo down`; tasks go on when it next starts");
+            ABSL_RETURN_IF_ERROR(EnsureRunning(layout).status());
+            return GiveUpAfter(kOutageTolerated, error, waited, "see " + layout.log().native());
+          }));
+  if (fresh) WarnIfSandboxIsBroken(client);
+  return client;
+}
+
 }  // namespace
 
 absl::StatusOr<Client> ConnectTo(const ServerContext& server) {
@@ -137,22 +157,8 @@ absl::StatusOr<Client> ConnectTo(const ServerContext& server) {
 
 absl::StatusOr<Client> Connect() {
   ABSL_ASSIGN_OR_RETURN(const std::optional<ServerContext> server, ChooseServer());
-  if (server) return ConnectTo(*server);
-  const StackLayout layout(SnodoHome());
-  ABSL_ASSIGN_OR_RETURN(const bool fresh, EnsureRunning(layout));
-  ABSL_ASSIGN_OR_RETURN(
-      Client client,
-      Client::Create(
-          {"unix:" + layout.controller_socket().native()},
-          [layout](const absl::Status& error, absl::Duration waited) -> absl::Status {
-            if (Exists(layout.stopped_mark()))
-              return absl::UnavailableError(
-                  "the local stack was stopped by `snodo down`; tasks go on when it next starts");
-            ABSL_RETURN_IF_ERROR(EnsureRunning(layout).status());
-            return GiveUpAfter(kOutageTolerated, error, waited, "see " + layout.log().native());
-          }));
-  if (fresh) WarnIfSandboxIsBroken(client);
-  return client;
+  ABSL_ASSIGN_OR_RETURN(const Client client, server ? ConnectTo(*server) : ConnectLocally());
+  return GetEnv(kAgentVariable).empty() ? client : client.WithHeader(kAgentHeader, "1");
 }
 
 absl::StatusOr<bool> StopLocalStack() {
@@ -186,7 +192,8 @@ absl::Status StartDetached(std::vector<std::string> arguments, const Path& direc
                                                        .environment = environment,
                                                        .directory = directory,
                                                        .new_session = true}));
-  child.Release();
+  // A server may outlive many such children.
+  std::thread([started = std::move(child)]() mutable { started.Wait(); }).detach();
   return absl::OkStatus();
 }
 

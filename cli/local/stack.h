@@ -11,6 +11,8 @@ absl::StatusOr<Client> ConnectTo(const ServerContext& server);
 
 // Starts the local stack if it is needed and not running, now or during any later call.
 absl::StatusOr<Client> Connect();
+// With this variable set, the calls of Connect's clients count as an agent's.
+inline constexpr const char* kAgentVariable = "SNODO_AS_AGENT";
 
 // Returns whether it was running.
 absl::StatusOr<bool> StopLocalStack();

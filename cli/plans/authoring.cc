@@ -1,7 +1,10 @@
 #include "cli/plans/authoring.h"
 
+#include "cli/plans/claims.h"
+#include "cli/plans/intents.h"
 #include "cli/plans/status_file.h"
 #include "cli/plans/verification.h"
+#include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/task/plan.h"
 #include "common/yaml/edit.h"
@@ -81,12 +84,13 @@ std::string DefaultPlanName(std::string_view description) {
 }
 
 absl::Status CreatePlan(const Path& project_root, const std::string& name,
-                        const std::string& intent) {
+                        const std::string& intent, const std::string& intent_ref) {
   if (CleanText(intent).empty()) return InvalidArgument("say what the plan is for");
   if (!IsPlanName(name)) {
     return InvalidArgument(
         "`", name, "` cannot name a plan; give --name with letters, digits, `.`, `_` and `-`");
   }
+  if (!intent_ref.empty()) ABSL_RETURN_IF_ERROR(Intent::Load(project_root, intent_ref).status());
   const Path folder = PlansFolder(project_root) / name;
   if (Exists(folder / "plan.yml"))
     return absl::AlreadyExistsError("the plan `" + name + "` exists; choose another --name");
@@ -94,6 +98,7 @@ absl::Status CreatePlan(const Path& project_root, const std::string& name,
   ABSL_RETURN_IF_ERROR(ReplaceFile(
       folder / "plan.yml",
       absl::StrCat("name: ", YamlString(name), "\nintent: ", YamlString(CleanText(intent)),
+                   intent_ref.empty() ? "" : "\nintent_ref: " + intent_ref,
                    "\nwaves:\n- id: 1\n  depends_on: []\n  tasks: []\n")));
   return ChangeStatusFile(folder, [](Json&) { return absl::OkStatus(); });
 }
@@ -128,6 +133,8 @@ absl::Status AddTask(const PlanFiles& plan, const NewPlanTask& task) {
     return absl::AlreadyExistsError("the plan has a task `" + task.id +
                                     "`; --replace overwrites it");
   if (CleanText(task.spec).empty()) return InvalidArgument("the spec is empty");
+  if (task.spec.size() > limits::kSpecBytes)
+    return OverLimit("the spec is over the limit of ", limits::kSpecBytes, " bytes");
   const int wave = existing != nullptr ? existing->wave() : WaveOfTaskId(task.id);
   ABSL_RETURN_IF_ERROR(CheckNextWave(plan, wave));
   ABSL_ASSIGN_OR_RETURN(const int depth, CheckParent(plan, task));
@@ -141,7 +148,7 @@ absl::Status AddTask(const PlanFiles& plan, const NewPlanTask& task) {
                    {"parent_task_ref", TextOrNull(task.parent)},
                    {"depth", depth},
                    {"spec_hash", SpecHash(task.spec)}});
-    for (const char* key : {"module_id", "completed_by", "completed_at", "judged"})
+    for (const char* key : {"module_id", "completed_by", "completed_at", "judged", kClaimKey})
       record.erase(key);
     if (!task.module.empty()) record["module_id"] = task.module;
     return absl::OkStatus();

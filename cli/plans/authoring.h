@@ -12,9 +12,9 @@ namespace snodo {
 // The description in lower case, with `_` for spaces, cut to 40 characters.
 std::string DefaultPlanName(std::string_view description);
 
-// With one empty wave.
+// With one empty wave. `intent_ref` names an intent record, or is empty.
 absl::Status CreatePlan(const Path& project_root, const std::string& name,
-                        const std::string& intent);
+                        const std::string& intent, const std::string& intent_ref = "");
 
 // For a wave that exists, only sets its dependencies, if any are given.
 absl::Status AddWave(const PlanFiles& plan, int id,

@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
+#include "cli/plans/intents.h"
 #include "cli/plans/status_file.h"
 #include "cli/plans/verification.h"
 #include "common/base/limits.h"
@@ -62,6 +63,7 @@ absl::StatusOr<PlanFiles> PlanFiles::Load(const Path& project_root, const std::s
   plan.status = std::move(status).value_or(Json{{"tasks", Json::object()}});
   for (const auto& [id, record] : plan.status["tasks"].items()) plan.records_.emplace(id, record);
   plan.ReadOutline();
+  plan.ReadIntent(project_root);
   if (plan.tasks.size() > limits::kPlanTasks)
     return OverLimit("the plan `", name, "` is over the limit of ", limits::kPlanTasks,
                      " tasks; split it");
@@ -74,7 +76,7 @@ void PlanFiles::ReadOutline() {
   Findings findings;
   MapReader root(ParseYaml(source, findings), "the plan", findings);
   root.Get("name");
-  root.Get("intent_ref");
+  intent_ref = CleanText(root.Text("intent_ref").value_or(""));
   intent = CleanText(root.Text("intent").value_or(""));
   for (const YamlPtr& node : root.List("waves")) {
     MapReader map(node, "a wave", findings);
@@ -101,6 +103,13 @@ void PlanFiles::ReadOutline() {
         .push_back(absl::StrCat("plan.yml:", finding.position.line, ":", finding.position.column,
                                 ": ", finding.message));
   }
+}
+
+void PlanFiles::ReadIntent(const Path& project_root) {
+  if (intent_ref.empty()) return;
+  const absl::StatusOr<Intent> cited = Intent::Load(project_root, intent_ref);
+  if (!cited.ok()) warnings.push_back(absl::StrCat("intent_ref: ", cited.status().message()));
+  if (cited.ok() && intent.empty()) intent = cited->text;
 }
 
 void PlanFiles::ReadTasks() {

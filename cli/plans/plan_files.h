@@ -34,7 +34,9 @@ struct PlanFiles {
   std::string name;
   Path folder;
   std::string source;
+  // That of `intent_ref`, if the plan gives none of its own.
   std::string intent;
+  std::string intent_ref;
   // In the file's order.
   std::vector<v1::PlanWave> waves;
   // With their specs, and as `status.json` has them.
@@ -46,6 +48,7 @@ struct PlanFiles {
 
  private:
   void ReadOutline();
+  void ReadIntent(const Path& project_root);
   void ReadTasks();
 
   std::map<std::string, size_t> index_;

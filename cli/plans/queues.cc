@@ -76,12 +76,20 @@ void Queues::Remove(const std::string& plan) {
   for (Queue& queue : all) std::erase(queue.plans, plan);
 }
 
-absl::Status Enqueue(const Path& project_root, const std::string& plan) {
-  return Queues::Change(project_root, [&](Queues& queues) -> absl::Status {
-    ABSL_ASSIGN_OR_RETURN(Queue * queue, queues.Find(kDefaultQueue));
-    if (queues.Holding(plan) == nullptr) queue->plans.push_back(plan);
+absl::StatusOr<QueuePlace> Enqueue(const Path& project_root, const std::string& plan) {
+  QueuePlace place;
+  ABSL_RETURN_IF_ERROR(Queues::Change(project_root, [&](Queues& queues) -> absl::Status {
+    Queue* queue = queues.Holding(plan);
+    place.was_there = queue != nullptr;
+    if (!place.was_there) {
+      ABSL_ASSIGN_OR_RETURN(queue, queues.Find(kDefaultQueue));
+      queue->plans.push_back(plan);
+    }
+    place.queue = queue->name;
+    place.position = std::ranges::find(queue->plans, plan) - queue->plans.begin() + 1;
     return absl::OkStatus();
-  });
+  }));
+  return place;
 }
 
 absl::Status Dequeue(const Path& project_root, const std::string& plan) {

@@ -38,8 +38,15 @@ class Queues {
   Json rest_;
 };
 
+struct QueuePlace {
+  std::string queue;
+  // From 1.
+  size_t position = 0;
+  bool was_there = false;
+};
+
 // Both do nothing if it is so already.
-absl::Status Enqueue(const Path& project_root, const std::string& plan);
+absl::StatusOr<QueuePlace> Enqueue(const Path& project_root, const std::string& plan);
 absl::Status Dequeue(const Path& project_root, const std::string& plan);
 
 // Held by a queue's one runner. UNAVAILABLE if another has it.

@@ -28,6 +28,9 @@ bool IsOutOfReach(const absl::Status& status) {
 }  // namespace
 
 void SettleAtExit(const RemoteChain& chain, const std::optional<Project>& project) {
+  // A server opens its project from many threads.
+  static absl::Mutex mutex;
+  const absl::MutexLock lock(mutex);
   ThePending() = {{chain.client.Impatient(), chain.project_id, chain.copy}, project};
 }
 

@@ -125,7 +125,11 @@ int Args::Show(const Json& fields, const std::string& text, int exit_code) const
                                            schema_.ends_with(".v2") ? "" : ".v1")},
                    {"ok", exit_code == 0}};
     object.update(fields);
-    Print(DumpJson(object, 2));
+    if (shown_ != nullptr) {
+      *shown_ = std::move(object);
+    } else {
+      Print(DumpJson(object, 2));
+    }
   } else if (!text.empty()) {
     Print(text);
   }
@@ -169,6 +173,22 @@ int RunCommandLine(const Command& root, int argc, const char* const* argv) {
   return Fail(
       args, outcome.status().message(),
       outcome.status().GetPayload(kUsagePayload) ? kUsageCode : chosen.command->failure_code);
+}
+
+absl::StatusOr<Json> CallCommand(const Command& root, std::string_view words,
+                                 std::map<std::string, std::string> values) {
+  const Command* command = &root;
+  for (const std::string_view word : absl::StrSplit(words, ' ')) {
+    const auto found = std::ranges::find(command->subcommands, word, &Command::name);
+    CHECK(found != command->subcommands.end()) << words;
+    command = &*found;
+  }
+  values["--json"];
+  const std::string schema =
+      command->schema.empty() ? absl::StrReplaceAll(words, {{" ", "."}}) : command->schema;
+  Json shown;
+  ABSL_RETURN_IF_ERROR(command->run(Args(std::move(values), schema, &shown)).status());
+  return shown;
 }
 
 }  // namespace snodo

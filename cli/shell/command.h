@@ -25,8 +25,9 @@ struct Option {
 
 class Args {
  public:
-  Args(std::map<std::string, std::string> values, std::string schema)
-      : values_(std::move(values)), schema_(std::move(schema)) {}
+  // With `shown`, Show puts its object there instead of printing it.
+  Args(std::map<std::string, std::string> values, std::string schema, Json* shown = nullptr)
+      : values_(std::move(values)), schema_(std::move(schema)), shown_(shown) {}
 
   bool Has(const std::string& name) const { return values_.contains(name); }
   std::string Text(const std::string& name, const std::string& fallback = "") const;
@@ -40,6 +41,7 @@ class Args {
  private:
   std::map<std::string, std::string> values_;
   std::string schema_;
+  Json* shown_;
 };
 
 // An exit code, or an error to print.
@@ -66,5 +68,10 @@ absl::Status UsageError(std::string_view message);
 // Parses the command line, runs the command, and returns the exit code. Every command gets
 // `--json` and `--verbose`.
 int RunCommandLine(const Command& root, int argc, const char* const* argv);
+
+// Runs the command that `words` name, such as `queue move`, within this process, and returns the
+// object that `--json` would print. `values` are by the names that Args finds them under.
+absl::StatusOr<Json> CallCommand(const Command& root, std::string_view words,
+                                 std::map<std::string, std::string> values);
 
 }  // namespace snodo

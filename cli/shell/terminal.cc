@@ -17,7 +17,10 @@
 namespace snodo {
 namespace {
 
+thread_local const PrintDiversion::Sink* diverted_to = nullptr;
+
 void Write(int fd, std::string_view text, v1::Severity severity) {
+  if (diverted_to != nullptr) return (*diverted_to)(Printable(text));
   constexpr std::array<std::string_view, 4> kColours = {"", "\x1b[32m", "\x1b[33m", "\x1b[31m"};
   std::string line = Printable(absl::StripSuffix(text, "\n")) + "\n";
   if (severity != v1::SEVERITY_UNSPECIFIED && v1::Severity_IsValid(severity) && isatty(fd) != 0 &&
@@ -43,6 +46,9 @@ void Print(std::string_view text, v1::Severity severity) { Write(STDOUT_FILENO, 
 void PrintError(std::string_view text, v1::Severity severity) {
   Write(STDERR_FILENO, text, severity);
 }
+
+PrintDiversion::PrintDiversion(Sink sink) : sink_(std::move(sink)) { diverted_to = &sink_; }
+PrintDiversion::~PrintDiversion() { diverted_to = nullptr; }
 
 bool CanRedraw() { return isatty(STDOUT_FILENO) != 0 && GetEnv("TERM") != "dumb"; }
 

@@ -4,6 +4,7 @@
 
 #include <absl/time/time.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,19 @@ namespace snodo {
 // Each ends the line. On a terminal, unless NO_COLOR is set, a severity colours the first line.
 void Print(std::string_view text, v1::Severity severity = v1::SEVERITY_UNSPECIFIED);
 void PrintError(std::string_view text, v1::Severity severity = v1::SEVERITY_UNSPECIFIED);
+
+// While it exists, what this thread prints with those two goes to `sink` instead.
+class PrintDiversion {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+
+  explicit PrintDiversion(Sink sink);
+  PrintDiversion(const PrintDiversion&) = delete;
+  ~PrintDiversion();
+
+ private:
+  const Sink sink_;
+};
 
 // Whether standard output is a terminal on which lines can be rewritten.
 bool CanRedraw();
