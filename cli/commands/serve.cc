@@ -68,6 +68,8 @@ absl::Status ServeOverHttp(mcp::Server& server, const Args& args) {
   options.token = CleanText(options.token);
   if (options.token.empty() || !std::ranges::all_of(options.token, absl::ascii_isgraph))
     return InvalidArgument(source, " must hold a token: one word of ASCII");
+  // No tool may wait for what is typed here.
+  if (freopen("/dev/null", "r", stdin) == nullptr) return FileError("open", "/dev/null");
   options.announce = [&](const std::string& url) {
     args.Show({{"url", url}, {"token_source", source}},
               absl::StrCat("Serving MCP at ", url,

@@ -7,27 +7,29 @@ namespace {
 // Each is a part of the text.
 using Tokens = std::vector<std::string_view>;
 
-// Without white space and comments. Stops at anything that is not a token.
-Tokens Tokenize(std::string_view text, bool& whole) {
+// Without white space and comments. Nothing if `text` holds what is no token.
+std::optional<Tokens> Tokenize(std::string_view text) {
   static const RE2 kBlank(R"((?s)(?:\xEF\xBB\xBF|\s|//[^\n]*|/\*.*?\*/)*)", RE2::Latin1);
   static const RE2 kToken(R"re((?s)"(?:[^"\\]|\\.)*"|[][{}:,]|[\w.+-]+)re", RE2::Latin1);
   Tokens tokens;
   while (RE2::Consume(&text, kBlank) && !text.empty()) {
     const char* start = text.data();
-    if (!RE2::Consume(&text, kToken)) break;
+    if (!RE2::Consume(&text, kToken)) return std::nullopt;
     tokens.emplace_back(start, text.data());
   }
-  whole = text.empty();
   return tokens;
 }
+
+// `gap` is what stands between two tokens, or the start of that.
+bool EndsInComment(std::string_view gap) { return Tokenize(absl::StrCat(gap, " 0")) == Tokens(); }
 
 bool Opens(std::string_view token) { return token == "{" || token == "["; }
 bool Closes(std::string_view token) { return token == "}" || token == "]"; }
 
 absl::StatusOr<Json> Read(std::string_view text) {
-  bool whole = false;
-  const Tokens tokens = Tokenize(text, whole);
-  if (!whole) return InvalidArgument("not valid JSON");
+  const std::optional<Tokens> found = Tokenize(text);
+  if (!found) return InvalidArgument("not valid JSON");
+  const Tokens& tokens = *found;
   if (tokens.empty()) return Json::object();
   // Every token keeps its place, so that an error names the right byte.
   std::string plain(text.size(), ' ');
@@ -42,10 +44,8 @@ absl::StatusOr<Json> Read(std::string_view text) {
 // Edits text that Read accepts. Places are indexes of tokens.
 class Editor {
  public:
-  explicit Editor(std::string_view text) : text_(text), line_end_(LineEndOf(text)) {
-    bool whole = false;
-    tokens_ = Tokenize(text, whole);
-  }
+  explicit Editor(std::string_view text)
+      : text_(text), line_end_(LineEndOf(text)), tokens_(*Tokenize(text)) {}
 
   std::string Edit(const std::string& section, const std::string& name, const Json& entry) const {
     const Json sole = {{name, entry}};
@@ -127,11 +127,13 @@ class Editor {
     const bool followed = tokens_[last + 1] == ",";
     std::string edited(text_);
     if (followed) edited.erase(Start(last + 1), 1);
-    // A comment before it needs its line's end, unless another follows at once.
+    // A `//` comment before it must go on ending before what follows.
     const size_t end = End(last);
     const bool ends_line = edited[end] == '\r' || edited[end] == '\n';
+    const size_t blank = BlankBefore(key);
     const size_t start =
-        ends_line || BlankBefore(key) == End(key - 1) ? BlankBefore(key) : Start(key);
+        !ends_line && EndsInComment(text_.substr(End(key - 1), blank - End(key - 1))) ? Start(key)
+                                                                                      : blank;
     edited.erase(start, end - start);
     if (!followed && tokens_[key - 1] == ",") edited.erase(Start(key - 1), 1);
     return edited;
@@ -139,7 +141,7 @@ class Editor {
 
   const std::string_view text_;
   const std::string_view line_end_;
-  Tokens tokens_;
+  const Tokens tokens_;
 };
 
 absl::StatusOr<std::string> Edit(std::string_view text, const std::string& section,

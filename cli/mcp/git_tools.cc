@@ -46,18 +46,18 @@ ToolResult StageFiles(const ToolCall& call) {
 ToolResult Commit(const ToolCall& call) {
   const UserRepository repository(call.open.project.root);
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Head head, repository.ReadHead());
-  ABSL_ASSIGN_OR_RETURN(const std::string commit,
-                        CommitIndex(repository, CleanText(call.Text("message")) + "\n"));
-  if (commit == head.commit) return FailedPrecondition("nothing is staged; call stage_files first");
+  if (repository.Run({"diff", "--cached", "--quiet"}).ok())
+    return FailedPrecondition("nothing is staged; call stage_files first");
+  const std::string message = CleanText(call.Text("message")) + "\n";
   const std::string& branch = head.checkout.branch();
   if (WorkBranches(repository.folder()).TargetOf(branch).empty()) {
+    ABSL_ASSIGN_OR_RETURN(const std::string commit, CommitIndex(repository, message));
     ABSL_ASSIGN_OR_RETURN(const Landing landing, LandThroughGate(call, commit, branch));
     return landing.text;
   }
-  ABSL_RETURN_IF_ERROR(
-      repository
-          .Run({"update-ref", "-m", "snodo: commit", "refs/heads/" + branch, commit, head.commit})
-          .status());
+  ABSL_ASSIGN_OR_RETURN(const Fd text, MemoryFile(message));
+  ABSL_RETURN_IF_ERROR(repository.Run({"commit", "--quiet", "--file=-"}, text.get()).status());
+  ABSL_ASSIGN_OR_RETURN(const std::string commit, repository.Run({"rev-parse", "HEAD"}));
   return absl::StrCat("Committed ", commit, " on the work branch ", branch, ".");
 }
 

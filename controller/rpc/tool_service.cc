@@ -91,14 +91,15 @@ class ToolService final : public v1::ToolService::Service {
     if (absl::IsUnavailable(validation.status())) return validation.status();
     ABSL_RETURN_IF_ERROR(backend_.chain.Append(
         request.project_id(),
-        {ProjectEvent("tool_call",
-                      {{"tool_name", Name(request.tool())},
-                       {"mode", Name(request.scope().mode())},
-                       {"args_hash", Name(request.arguments_hash())},
-                       {"by", caller.name()},
-                       {"caller_kind", Word(caller.principal.kind())},
-                       {"validation_ref", TextOrNull(validation.ok() ? validation->id() : "")},
-                       {"refusal", TextOrNull(validation.status().message())}})}));
+        {ProjectEvent(
+            "tool_call",
+            {{"tool_name", Name(request.tool())},
+             {"mode", Name(request.scope().mode())},
+             {"args_hash", Name(request.arguments_hash())},
+             {"by", caller.name()},
+             {"caller_kind", Word(caller.principal.kind())},
+             {"validation_ref", TextOrNull(validation.ok() ? validation->id() : "")},
+             {"refusal", TextOrNull(Scrub(v1::Task(), validation.status().message()))}})}));
     ABSL_RETURN_IF_ERROR(validation.status());
     if (!validation->id().empty()) *response.mutable_validation() = *std::move(validation);
     return absl::OkStatus();

@@ -39,6 +39,10 @@ std::vector<HostedRequest> FakeCodeHost::requests() const {
 
 void FakeCodeHost::Add(HostedRequest request) {
   const absl::MutexLock lock(mutex_);
+  Keep(std::move(request));
+}
+
+void FakeCodeHost::Keep(HostedRequest request) {
   requests_.push_back(std::move(request));
   git_.Git(
       {"update-ref",
@@ -128,7 +132,7 @@ ServedResponse FakeCodeHost::Open(const Json& body, const Json& example) {
     return Refuse(github_ ? 422 : 400, "Validation Failed");
   if (std::ranges::count(requests_, opened.branch, &HostedRequest::branch) > 0)
     return Refuse(github_ ? 422 : 409, "A request already exists");
-  requests_.push_back(std::move(opened));
+  Keep(std::move(opened));
   return lose_reply_.exchange(false) ? Refuse(502, "Bad Gateway")
                                      : Reply(201, Render(requests_.size() - 1, example));
 }
@@ -164,9 +168,21 @@ ServedResponse FakeCodeHost::Route(const ServedRequest& request, const std::stri
     return Refuse(404, "Not Found");
   HostedRequest& hosted = requests_[number - 1];
   if (list.empty()) {
-    if (request.method == (github_ ? "PATCH" : "PUT"))
-      hosted.body = TextMember(body, github_ ? "body" : "description");
+    if (request.method == (github_ ? "PATCH" : "PUT")) {
+      hosted.body = body.value(github_ ? "body" : "description", hosted.body);
+      hosted.closed |=
+          github_ ? Member(body, "state") == "closed" : Member(body, "state_event") == "close";
+    }
     return Reply(200, Render(number - 1, example));
+  }
+  if (request.method == "POST") {
+    const bool approves =
+        github_ ? list == "reviews" && Member(body, "event") == "APPROVE" : list == "approve";
+    if (!approves && TextMember(body, "body").empty())
+      return Refuse(github_ ? 422 : 400, "Validation Failed");
+    hosted.approved |= approves;
+    if (!approves) hosted.comments.push_back(TextMember(body, "body"));
+    return Reply(201, example);
   }
   if (list == (github_ ? "files" : "diffs")) {
     for (const auto& [name, patch] : hosted.patches)

@@ -22,6 +22,8 @@ struct HostedRequest {
   std::string body;
   std::vector<std::string> comments;
   Files patches;
+  bool approved = false;
+  bool closed = false;
 };
 
 class FakeCodeHost {
@@ -41,6 +43,7 @@ class FakeCodeHost {
   void LoseNextReply() { lose_reply_ = true; }
 
  private:
+  void Keep(HostedRequest request);
   ServedResponse Serve(const ServedRequest& request);
   ServedResponse Route(const ServedRequest& request, const std::string& path, const Json& example);
   ServedResponse Open(const Json& body, const Json& example);
