@@ -129,15 +129,22 @@ absl::StatusOr<Path> ToolCall::Resolve(const std::string& path) const {
   return relative;
 }
 
+// An error speaks of options by the names that the agent knows.
 ToolResult ToolCall::Run(std::string_view command, Values values) const {
+  Values names_of_options;
   for (const Parameter& parameter : tool.parameters) {
+    if (parameter.option.starts_with("--"))
+      names_of_options[parameter.option] = "`" + parameter.name + "`";
     const Json& value = Member(arguments, parameter.name);
     if (parameter.option.empty() || value.empty() || value == false) continue;
     values[parameter.option] = value.is_array()    ? absl::StrJoin(List(parameter.name), ",")
                                : value.is_string() ? Text(parameter.name)
                                                    : value.dump();
   }
-  return CallCommand(served.commands(), command, std::move(values));
+  ToolResult result = CallCommand(served.commands(), command, std::move(values));
+  if (result.ok()) return result;
+  return absl::Status(result.status().code(),
+                      absl::StrReplaceAll(result.status().message(), names_of_options));
 }
 
 ToolResult ToolCall::RunInMode(std::string_view command, Values values) const {

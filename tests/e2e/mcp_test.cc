@@ -25,11 +25,14 @@ class McpTest : public EndToEnd {
  protected:
   McpTest() {
     project.UseModels(models);
-    project.Commit(
-        {{".snodo/protocol.yml", absl::StrReplaceAll(ScriptProtocol{.validators = {kJudge}}.Yaml(),
-                                                     {{"merge]", "decide]"}})},
-         {".snodo/.gitignore", "project.json\naudit.log\n"},
-         {"check.sh", "true\n"}});
+    project.Commit({{".snodo/protocol.yml",
+                     absl::StrReplaceAll(
+                         ScriptProtocol{.execution = "delivery: local_merge, prepare_command: ''",
+                                        .validators = {kJudge}}
+                             .Yaml(),
+                         {{"merge]", "decide, test]"}})},
+                    {".snodo/.gitignore", "project.json\naudit.log\n"},
+                    {"check.sh", "true\n"}});
   }
 
   void JudgeSays(const std::string& severity) {
@@ -120,6 +123,15 @@ TEST_P(McpRouteTest, ASlowCallIsCancelledAndRepeatedM5AndOneTaskLands) {
   EXPECT_EQ(calls[0]["args_hash"], Json(Sha256Hex(R"({"task_spec":"touch one"})")));
   EXPECT_EQ(calls[0]["caller_kind"], "agent");
   EXPECT_EQ(calls[7]["refusal"], "Unknown tool: merge_branch");
+
+  // That a cancellation reaches the server shows in the one tool whose work it stops.
+  project.Write({{"package.json", R"({"scripts": {"test": "sleep 200"}})"}});
+  client.Start("run_tests", {{"test_path", "."}, {"command_type", "npm"}});
+  WaitUntil("the tests start",
+            [&] { return absl::StrContains(DumpJson(client.Order("progress")), "Judging"); });
+  client.Order("cancel");
+  WaitUntil("they are stopped",
+            [&] { return client.Call("list_jobs")["jobs"][0]["status"] == "cancelled"; });
 }
 
 TEST_F(McpTest, AWarningWaitsForAPersonWhoseDecisionGoesWithTheTask) {

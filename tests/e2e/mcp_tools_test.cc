@@ -212,6 +212,7 @@ TEST_F(McpToolTest, APlanIsWrittenRunAndQueuedAndOnlyAPersonCompletesATask) {
     add(name, "1.1_x", "touch " + name);
     client.Call("validate_plan", {{"plan_name", name}});
   }
+  EXPECT_THAT(client.Say("queue_move", {{"plan", "c"}}), HasSubstr("one of `front`, `before`"));
   client.Call("queue_create", {{"name", "later"}});
   client.Call("queue_move", {{"plan", "c"}, {"queue", "later"}});
   EXPECT_THAT(client.Call("queue_move",
