@@ -4,6 +4,7 @@
 #include "cli/flow/follow.h"
 #include "cli/flow/views.h"
 #include "cli/shell/input.h"
+#include "cli/plans/claims.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/task/deliberation.h"
@@ -47,7 +48,14 @@ Outcome List(const ConnectedProject& open, const Args& args) {
                       FirstLine(DescribeQuestion(question), 90)});
     }
   }
-  return args.Show({{"pending", JsonArray(tasks, PendingJson)}},
+  const std::vector<Claim> claims = ListClaims(open.project.root);
+  for (const Claim& claim : claims) {
+    rows.push_back({claim.task_id, "complete",
+                    absl::StrCat("An agent says that ", FirstLine(claim.who, 40),
+                                 " finished it. To confirm: ", claim.Command())});
+  }
+  return args.Show({{"pending", JsonArray(tasks, PendingJson)},
+                    {"claims", JsonArray(claims, std::mem_fn(&Claim::ToJson))}},
                    Table(rows, "No decisions are pending."));
 }
 

@@ -47,6 +47,7 @@ std::optional<Audience> AudienceOf(std::string_view method) {
       {kMember,
        {"StartDeliberation", "ResumeDeliberation", "CancelDeliberation", "ImplementDecision"}},
       {kMember, {"ListModels", "StartRecon", "StartProbe"}},
+      {kMember, {"AdmitToolCall", "RunTests", "ReadRequestText", "ActOnRequest"}},
       {kViewer, {"FindSignals", "ReplayProtocol"}},
       {kMember, {"RecordReadiness"}},
       {kViewer, {"WatchProject"}},

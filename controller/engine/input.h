@@ -34,6 +34,8 @@ struct Submit {
   // With `imported`, for a task that carries an integration branch.
   std::optional<v1::Integration> integration;
   std::optional<v1::CouncilLink> council;
+  // The validation whose token is to be spent.
+  std::string validation_id;
 };
 
 struct Retry {

@@ -37,6 +37,7 @@ std::vector<std::unique_ptr<grpc::Service>> MakeServices(Backend& backend) {
                           MakeProjectService, MakeTaskService, MakeWorkerService})
     services.push_back(make(backend));
   services.push_back(MakeNotificationService(backend));
+  services.push_back(MakeToolService(backend));
   if (backend.gate.team()) services.push_back(MakeAdminService(backend));
   return services;
 }

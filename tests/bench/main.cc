@@ -15,6 +15,7 @@
 #include "tests/bench/scale_rows.h"
 #include "tests/bench/scene.h"
 #include "tests/bench/stack_rows.h"
+#include "tests/bench/mcp_row.h"
 #include "tests/support/user_project.h"
 
 namespace snodo::test {
@@ -153,6 +154,7 @@ int main(int argc, char** argv) {
        [&] { return large.SlowestListing(); }},
       {"10", "Row 1 with that much stored", "row 1", 1.1, [&] { return large.WholeTask(); }},
       {"11", "First command, stack stopped", "PostgreSQL's start", 3, test::ColdStart},
+      {"12a", "MCP, start to first reply", "snodo --version", 2, test::McpStart},
   };
   const test::Words chosen(argv + 1, argv + argc);
   std::cout << absl::StrFormat("%-3s %-34s %10s   %-19s %10s %7s   %s\n", "Row", "Work", "snodo",
