@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 #include "common/config/toolchains.h"
 #include "tests/support/commits.h"
+#include "worker/agent/editing.h"
 #include "worker/agent/workspace_tools.h"
 #include "worker/workspace/workspaces.h"
 

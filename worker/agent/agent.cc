@@ -3,14 +3,13 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/git/pack.h"
+#include "worker/agent/loop.h"
 #include "worker/llm/model.h"
 #include "worker/prompts/prompts.h"
 
 namespace snodo {
 namespace {
 
-constexpr int kRepeatsBeforeWarning = 3;
-constexpr int kRepeatsBeforeStop = 5;
 constexpr size_t kCheckpointPackBytes = 32 * limits::kMiB;
 
 constexpr size_t kProgressBytes = 16 * limits::kKiB;
@@ -30,7 +29,7 @@ Results Interrupted(const std::vector<ToolCall>& calls) {
   return results;
 }
 
-class Agent {
+class Agent final : public LoopHost {
  public:
   Agent(const AgentTask& task, Workspace& workspace, StepContext& context)
       : task_(task),
@@ -43,51 +42,45 @@ class Agent {
   }
 
   absl::StatusOr<v1::CoderReport> Run() {
-    for (int turn = 0; turn < task_.model.max_tool_turns(); ++turn) {
-      absl::StatusOr<Reply> reply = model_.Complete(conversation_, task_.deadline);
-      if (absl::IsDeadlineExceeded(reply.status())) return Stop(v1::STOP_REASON_TIMED_OUT, "");
-      if (absl::IsOutOfRange(reply.status()) && Compact()) continue;
-      ABSL_RETURN_IF_ERROR(reply.status());
-      ABSL_RETURN_IF_ERROR(context_.journal.Flush());
-      if (reply->stop == Reply::Stop::kRefused) {
-        return AsFault(v1::FAULT_KIND_MODEL, FailedPrecondition("the model refused the task: ",
-                                                                FirstLine(reply->text, 300)));
-      }
-      const bool cut_off = reply->stop == Reply::Stop::kCutOff;
-      if (!cut_off && reply->calls.empty()) return Stop(v1::STOP_REASON_COMPLETED, reply->text);
-      if (CountRepeats(*reply) >= kRepeatsBeforeStop) {
-        return Stop(v1::STOP_REASON_ABANDONED,
-                    cut_off ? "its replies kept running past `llm.coder.max_tokens`"
-                            : absl::StrCat("it repeated the same call ", repeats_,
-                                           " times: ", DescribeCall(reply->calls[0])));
-      }
-      if (cut_off) {
-        conversation_.messages.emplace_back(
-            "Your reply ran past the length limit, and none of it was carried out. Work in smaller "
-            "steps.");
-        continue;
-      }
-      ABSL_ASSIGN_OR_RETURN(Results results, Answer(reply->calls));
-      NoteFiles(reply->calls, results);
-      NoteProgress(*reply, results);
-      if (repeats_ >= kRepeatsBeforeWarning)
-        results.back().text += "\nYou keep making this same call. Do something else, or finish.";
-      conversation_.messages.emplace_back(*std::move(reply));
-      conversation_.messages.emplace_back(std::move(results));
+    using enum LoopEnd::Reason;
+    ABSL_ASSIGN_OR_RETURN(const LoopEnd end, RunLoop(*this, task_.model.max_tool_turns()));
+    if (end.reason == kRefused) {
+      return AsFault(v1::FAULT_KIND_MODEL,
+                     FailedPrecondition("the model refused the task: ", FirstLine(end.words, 300)));
     }
-    return Stop(v1::STOP_REASON_TURN_BUDGET, "");
-  }
-
- private:
-  v1::CoderReport Stop(v1::StopReason reason, const std::string& words) {
-    report_.set_stop_reason(reason);
-    report_.set_output_tail(Tail(words, limits::kOutputTailBytes));
+    report_.set_stop_reason(end.reason == kCompleted    ? v1::STOP_REASON_COMPLETED
+                            : end.reason == kOutOfTurns ? v1::STOP_REASON_TURN_BUDGET
+                            : end.reason == kOutOfTime  ? v1::STOP_REASON_TIMED_OUT
+                                                        : v1::STOP_REASON_ABANDONED);
+    report_.set_output_tail(Tail(end.words, limits::kOutputTailBytes));
     return report_;
   }
 
+ private:
+  absl::StatusOr<Reply> Ask() override {
+    absl::StatusOr<Reply> reply = model_.Complete(conversation_, task_.deadline);
+    if (reply.ok()) ABSL_RETURN_IF_ERROR(context_.journal.Flush());
+    return reply;
+  }
+
+  absl::Status Accept(Reply reply) override {
+    if (reply.calls.empty()) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(Results results, Answer(reply.calls));
+    NoteFiles(reply.calls, results);
+    NoteProgress(reply, results);
+    conversation_.messages.emplace_back(std::move(reply));
+    conversation_.messages.emplace_back(std::move(results));
+    return absl::OkStatus();
+  }
+
+  absl::Status Tell(std::string text) override {
+    conversation_.messages.emplace_back(std::move(text));
+    return absl::OkStatus();
+  }
+
   // Begins again from the task and a list of what has been done, since a provider refuses reasoning
-  // whose earlier turns have changed. False if there is nothing to drop.
-  bool Compact() {
+  // whose earlier turns have changed.
+  absl::StatusOr<bool> Compact() override {
     if (conversation_.messages.size() == 1) return false;
     context_.say(
         "the conversation has outgrown the model's context; going on from a list of its steps");
@@ -106,14 +99,6 @@ class Agent {
       absl::StrAppend(&progress_, DescribeCall(reply.calls[i]),
                       results[i].is_error ? ": " + FirstLine(results[i].text, 200) : "", "\n");
     }
-  }
-
-  int CountRepeats(const Reply& reply) {
-    std::string signature = "calls:";
-    for (const ToolCall& call : reply.calls) signature += CallSignature(call);
-    repeats_ = signature == last_signature_ ? repeats_ + 1 : 1;
-    last_signature_ = std::move(signature);
-    return repeats_;
   }
 
   void NoteFiles(const std::vector<ToolCall>& calls, const Results& results) {
@@ -151,11 +136,19 @@ class Agent {
 
   absl::StatusOr<Results> RunCalls(const std::vector<ToolCall>& calls) {
     Results results;
-    for (const ToolCall& call : calls) {
-      if (context_.cancellation.cancelled()) return absl::CancelledError();
-      context_.say(DescribeCall(call));
-      ABSL_ASSIGN_OR_RETURN(results.emplace_back(), RunTool(task_.tools, call));
-    }
+    ABSL_RETURN_IF_ERROR(
+        RunTools(task_.tools, calls,
+                 {.before =
+                      [&](const ToolCall& call) {
+                        if (context_.cancellation.cancelled()) return absl::CancelledError();
+                        context_.say(DescribeCall(call));
+                        return absl::OkStatus();
+                      },
+                  .after =
+                      [&](const ToolCall&, const ToolResult& result, absl::Time, absl::Time) {
+                        results.push_back(result);
+                        return absl::OkStatus();
+                      }}));
     return results;
   }
 
@@ -205,8 +198,6 @@ class Agent {
   v1::CoderReport report_;
   std::string saved_commit_;
   std::string progress_;
-  std::string last_signature_;
-  int repeats_ = 0;
 };
 
 }  // namespace

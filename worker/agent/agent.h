@@ -1,4 +1,4 @@
-// The agent loop: asks a model, runs the tools that it calls, and goes on until it stops calling.
+// The agent loop as a task's step runs it.
 //
 // Each reply, and each turn's results with the files as they then stood, goes into the step's
 // journal. A later lease replays those, and carries on. It runs no call that was under way,

@@ -4,13 +4,16 @@
 #include <absl/strings/strip.h>
 #include <re2/re2.h>
 
+#include <map>
+
 #include "common/base/text.h"
+#include "worker/agent/tool.h"
 #include "worker/prompts/prompts.h"
 
 namespace snodo {
 namespace {
 
-constexpr int kFilesListed = 400;
+constexpr size_t kFilesListed = 400;
 constexpr int kMatchesShown = 200;
 constexpr size_t kSearchedFileBytes = 2 * limits::kMiB;
 
@@ -20,6 +23,18 @@ absl::StatusOr<TreeEntry> FindExisting(const Repository& repository, const std::
   if (!entry.exists())
     return NotFound(PrintablePath(path), " does not exist, or is ignored by git");
   return entry;
+}
+
+absl::StatusOr<std::string> ReadEntry(const Repository& repository, const std::string& path,
+                                      const TreeEntry& entry, size_t most) {
+  if (!entry.is_blob()) return FailedPrecondition(PrintablePath(path), " is not a file");
+  ABSL_ASSIGN_OR_RETURN(const size_t size, repository.BlobSize(entry.id));
+  if (size > most) return OverLimit(PrintablePath(path), " is over ", most, " bytes");
+  ABSL_ASSIGN_OR_RETURN(std::string bytes, repository.ReadBlob(entry.id));
+  if (entry.is_link())
+    return FailedPrecondition(PrintablePath(path), " is a symbolic link to ",
+                              PrintablePath(Head(bytes, 300)));
+  return bytes;
 }
 
 }  // namespace
@@ -33,15 +48,7 @@ std::string ShowBounded(std::string_view kind, std::string_view text, std::strin
 absl::StatusOr<std::string> ReadFromTree(const Repository& repository, const std::string& tree,
                                          const std::string& path) {
   ABSL_ASSIGN_OR_RETURN(const TreeEntry entry, FindExisting(repository, tree, path));
-  if (!entry.is_blob()) return FailedPrecondition(PrintablePath(path), " is not a file");
-  ABSL_ASSIGN_OR_RETURN(const size_t size, repository.BlobSize(entry.id));
-  if (size > kReadableFileBytes)
-    return OverLimit(PrintablePath(path), " is over ", kReadableFileBytes, " bytes");
-  ABSL_ASSIGN_OR_RETURN(std::string bytes, repository.ReadBlob(entry.id));
-  if (entry.is_link())
-    return FailedPrecondition(PrintablePath(path), " is a symbolic link to ",
-                              PrintablePath(Head(bytes, 300)));
-  return bytes;
+  return ReadEntry(repository, path, entry, kReadableFileBytes);
 }
 
 absl::StatusOr<std::string> ShowLines(const std::string& path, std::string_view bytes,
@@ -83,51 +90,64 @@ absl::Status ForEachFile(
   return absl::IsCancelled(walked) ? absl::OkStatus() : walked;
 }
 
-absl::StatusOr<std::string> ShowFolder(const Repository& repository, const std::string& tree,
-                                       const std::string& folder) {
-  std::string list;
-  int count = 0;
-  ABSL_RETURN_IF_ERROR(
-      ForEachFile(repository, tree, folder, [&](const std::string& path, const TreeEntry&) {
-        absl::StrAppend(&list, PrintablePath(path), "\n");
-        return ++count <= kFilesListed;
-      }));
-  if (count > kFilesListed) {
-    ABSL_ASSIGN_OR_RETURN(const TreeEntry start, repository.Find(tree, folder));
-    ABSL_ASSIGN_OR_RETURN(const std::vector<TreeEntry> entries, repository.ReadTree(start.id));
-    list.clear();
-    for (const TreeEntry& entry : entries)
-      absl::StrAppend(&list, PrintablePath(JoinPath(folder, entry.name)),
-                      entry.is_tree() ? "/\n" : "\n");
+FileWalk WalkTree(const Repository& repository, std::string tree, std::string path) {
+  return [&repository, tree = std::move(tree), start = std::move(path)](const FileVisitor& visit) {
+    return ForEachFile(
+        repository, tree, start, [&](const std::string& file, const TreeEntry& entry) {
+          return visit(file, [&](size_t most) { return ReadEntry(repository, file, entry, most); });
+        });
+  };
+}
+
+absl::StatusOr<std::string> ShowFolder(const FileWalk& walk, const std::string& folder) {
+  std::vector<std::string> files;
+  // The files under each of the folder's own entries; none under one that is a file.
+  std::map<std::string, size_t> entries;
+  ABSL_RETURN_IF_ERROR(walk([&](const std::string& path, ReadBytes) {
+    if (files.size() <= kFilesListed) files.push_back(path);
+    const size_t slash = path.find('/', folder.size() + 1);
+    entries[path.substr(0, slash)] += slash == std::string::npos ? 0 : 1;
+    return true;
+  }));
+  if (files.empty()) return "There are no such files.";
+  if (files.size() <= kFilesListed) {
+    entries.clear();
+    for (const std::string& file : files) entries[file] = 0;
   }
+  std::string list;
+  for (const auto& [path, count] : entries)
+    absl::StrAppend(&list, PrintablePath(path),
+                    count > 0 ? "/ (" + Count(count, "file") + ")\n" : "\n");
   return ShowBounded("file list", list, "list a smaller folder");
 }
 
-absl::StatusOr<std::string> ShowMatches(const Repository& repository, const std::string& tree,
-                                        const std::string& path, const std::string& pattern) {
+absl::StatusOr<std::string> SearchableText(ReadBytes read) {
+  const absl::StatusOr<std::string> bytes = read(kSearchedFileBytes);
+  if (!bytes.ok() && !IsModelsMistake(bytes.status())) return bytes.status();
+  std::string text = bytes.ok() ? DecodeText(*bytes).value_or("") : "";
+  std::erase(text, '\r');
+  return text;
+}
+
+absl::StatusOr<std::string> ShowMatches(const FileWalk& walk, const std::string& pattern) {
   const RE2 regex("(?m)" + pattern, RE2::Quiet);
   if (!regex.ok()) return InvalidArgument("the pattern is not RE2 syntax: ", regex.error());
   std::string matches;
   int count = 0;
   absl::Status read;
-  ABSL_RETURN_IF_ERROR(
-      ForEachFile(repository, tree, path, [&](const std::string& file, const TreeEntry& entry) {
-        if (!entry.is_blob() || repository.BlobSize(entry.id).value_or(0) > kSearchedFileBytes)
-          return true;
-        const absl::StatusOr<std::string> bytes = repository.ReadBlob(entry.id);
-        read = bytes.status();
-        std::string text = DecodeText(bytes.value_or("")).value_or("");
-        std::erase(text, '\r');
-        if (!RE2::PartialMatch(text, regex)) return read.ok();
-        int number = 0;
-        for (const std::string_view line : absl::StrSplit(text, '\n')) {
-          ++number;
-          if (!RE2::PartialMatch(line, regex)) continue;
-          if (++count > kMatchesShown) return false;
-          absl::StrAppend(&matches, PrintablePath(file), ":", number, ": ", Head(line, 200), "\n");
-        }
-        return true;
-      }));
+  ABSL_RETURN_IF_ERROR(walk([&](const std::string& file, ReadBytes read_bytes) {
+    const absl::StatusOr<std::string> text = SearchableText(read_bytes);
+    read = text.status();
+    if (!read.ok() || text->empty() || !RE2::PartialMatch(*text, regex)) return read.ok();
+    int number = 0;
+    for (const std::string_view line : absl::StrSplit(*text, '\n')) {
+      ++number;
+      if (!RE2::PartialMatch(line, regex)) continue;
+      if (++count > kMatchesShown) return false;
+      absl::StrAppend(&matches, PrintablePath(file), ":", number, ": ", Head(line, 200), "\n");
+    }
+    return true;
+  }));
   ABSL_RETURN_IF_ERROR(read);
   if (count == 0) return "No line matches.";
   return absl::StrCat(

@@ -2,6 +2,8 @@
 // and are marked as data. Paths have been through RepositoryPath.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <string>
 #include <string_view>
 
@@ -21,13 +23,33 @@ absl::StatusOr<std::string> ReadFromTree(const Repository& repository, const std
 absl::StatusOr<std::string> ShowLines(const std::string& path, std::string_view bytes,
                                       int64_t first, int64_t last);
 
-// Every file under `folder`; if they are too many, only its own entries.
-absl::StatusOr<std::string> ShowFolder(const Repository& repository, const std::string& tree,
-                                       const std::string& folder);
+// A file's bytes, if it has no more than this many.
+using ReadBytes = absl::FunctionRef<absl::StatusOr<std::string>(size_t most)>;
+// Returns whether to go on.
+using FileVisitor = std::function<bool(const std::string& path, ReadBytes read)>;
+// Visits some set of files.
+using FileWalk = std::function<absl::Status(const FileVisitor&)>;
 
-// The lines that match an RE2 `pattern`, in the text files at or under `path`.
-absl::StatusOr<std::string> ShowMatches(const Repository& repository, const std::string& tree,
-                                        const std::string& path, const std::string& pattern);
+// Of the files at or under `path`. Valid while `repository` is.
+FileWalk WalkTree(const Repository& repository, std::string tree, std::string path);
+
+// The walk's files, all under `folder`; if they are too many, only that folder's own entries.
+absl::StatusOr<std::string> ShowFolder(const FileWalk& walk, const std::string& folder);
+inline absl::StatusOr<std::string> ShowFolder(const Repository& repository, const std::string& tree,
+                                              const std::string& folder) {
+  return ShowFolder(WalkTree(repository, tree, folder), folder);
+}
+
+// The lines that match an RE2 `pattern`, in the walk's text files.
+absl::StatusOr<std::string> ShowMatches(const FileWalk& walk, const std::string& pattern);
+inline absl::StatusOr<std::string> ShowMatches(const Repository& repository,
+                                               const std::string& tree, const std::string& path,
+                                               const std::string& pattern) {
+  return ShowMatches(WalkTree(repository, tree, path), pattern);
+}
+
+// Empty if it is too large to search, is not text, or is no plain file.
+absl::StatusOr<std::string> SearchableText(ReadBytes read);
 
 // Visits the files at or under `path` until `visit` returns false.
 absl::Status ForEachFile(

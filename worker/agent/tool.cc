@@ -4,6 +4,10 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <absl/time/clock.h>
+
+#include <deque>
+#include <future>
 
 #include "common/base/text.h"
 #include "worker/workspace/workspace.h"
@@ -11,12 +15,24 @@
 namespace snodo {
 namespace {
 
+constexpr size_t kCallsAtOnce = 8;
+
+// A type that is not one plain word, as another maker's schema may have, is left to its tool.
 bool HasType(const Json& value, std::string_view type) {
   if (type == "string") return value.is_string();
   if (type == "integer") return value.is_number_integer();
+  if (type == "number") return value.is_number();
   if (type == "boolean") return value.is_boolean();
-  return type == "array" ? value.is_array() : value.is_object();
+  if (type == "array") return value.is_array();
+  return type != "object" || value.is_object();
 }
+
+struct FinishedCall {
+  const ToolCall& call;
+  absl::Time start;
+  absl::StatusOr<ToolResult> result;
+  absl::Time end;
+};
 
 }  // namespace
 
@@ -72,6 +88,33 @@ absl::StatusOr<ToolResult> RunTool(const std::vector<Tool>& tools, const ToolCal
   return ToolResult{call.id, ToUtf8(text.status().message()), /*is_error=*/true};
 }
 
+absl::Status RunTools(const std::vector<Tool>& tools, const std::vector<ToolCall>& calls,
+                      const CallWatcher& watcher) {
+  std::deque<std::future<FinishedCall>> running;
+  const auto collect = [&](size_t leaving) -> absl::Status {
+    for (; running.size() > leaving; running.pop_front()) {
+      const FinishedCall done = running.front().get();
+      ABSL_RETURN_IF_ERROR(done.result.status());
+      ABSL_RETURN_IF_ERROR(watcher.after(done.call, *done.result, done.start, done.end));
+    }
+    return absl::OkStatus();
+  };
+  for (const ToolCall& call : calls) {
+    const Tool* tool = FindTool(tools, call.name);
+    const bool together = tool != nullptr && tool->independent && calls.size() > 1;
+    ABSL_RETURN_IF_ERROR(collect(together ? kCallsAtOnce - 1 : 0));
+    if (absl::Status stop = watcher.before(call); !stop.ok()) {
+      ABSL_RETURN_IF_ERROR(collect(0));
+      return stop;
+    }
+    running.push_back(std::async(together ? std::launch::async : std::launch::deferred, [&] {
+      return FinishedCall{call, absl::Now(), RunTool(tools, call), absl::Now()};
+    }));
+    if (!together) ABSL_RETURN_IF_ERROR(collect(0));
+  }
+  return collect(0);
+}
+
 std::string CallSignature(const ToolCall& call) {
   const absl::StatusOr<Json> arguments = ParseJson(call.arguments);
   return absl::StrCat(call.name, " ",
@@ -80,7 +123,7 @@ std::string CallSignature(const ToolCall& call) {
 
 std::string DescribeCall(const ToolCall& call) {
   const Json arguments = ParseJson(call.arguments).value_or(Json());
-  for (const char* name : {"command", "pattern", "path", "directory"}) {
+  for (const char* name : {"command", "pattern", "path", "directory", "query", "name", "glob"}) {
     if (const std::string value = TextMember(arguments, name); !value.empty())
       return absl::StrCat(call.name, " ", value);
   }

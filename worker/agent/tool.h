@@ -1,6 +1,8 @@
 // Tools that a model may call.
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -26,6 +28,8 @@ struct Tool {
   // model; any other means that the tool is broken.
   std::function<absl::StatusOr<std::string>(const Json& arguments)> run;
   bool changes_files = false;
+  // It changes nothing, and may run on any thread beside others of its kind.
+  bool independent = false;
 };
 
 bool IsModelsMistake(const absl::Status& error);
@@ -38,6 +42,17 @@ const Tool* FindTool(const std::vector<Tool>& tools, std::string_view name);
 
 // An unknown tool, or bad arguments, give a result that corrects the model.
 absl::StatusOr<ToolResult> RunTool(const std::vector<Tool>& tools, const ToolCall& call);
+
+// Both are called on the thread that asked, in the order of the calls. An error stops the rest.
+struct CallWatcher {
+  std::function<absl::Status(const ToolCall&)> before;
+  // Given when the call began and ended.
+  std::function<absl::Status(const ToolCall&, const ToolResult&, absl::Time, absl::Time)> after;
+};
+
+// Neighbouring calls to independent tools run together; any other call runs alone, in its turn.
+absl::Status RunTools(const std::vector<Tool>& tools, const std::vector<ToolCall>& calls,
+                      const CallWatcher& watcher);
 
 // The same for calls that differ only in spacing or in the order of their arguments.
 std::string CallSignature(const ToolCall& call);

@@ -1,4 +1,4 @@
-// The tools with which an agent reads, searches, edits and runs commands in a workspace.
+// An agent's tools in a task's workspace.
 #pragma once
 
 #include <string>
@@ -13,9 +13,5 @@ namespace snodo {
 // `workspace` must outlive the tools.
 std::vector<Tool> WorkspaceTools(Workspace& workspace, std::vector<std::string> protected_paths,
                                  absl::Time deadline);
-
-// `contents` with `old_text` replaced, and every other byte as it was.
-absl::StatusOr<std::string> ReplaceText(const std::string& contents, std::string old_text,
-                                        std::string new_text, bool replace_all);
 
 }  // namespace snodo

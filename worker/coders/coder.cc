@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/task/task.h"
 #include "worker/agent/agent.h"
+#include "worker/agent/guidance.h"
 #include "worker/agent/workspace_tools.h"
 #include "worker/coders/brief.h"
 #include "worker/coders/external.h"
@@ -19,15 +20,23 @@ absl::StatusOr<v1::CoderReport> RunBuiltInAgent(const v1::CodeWork& work, Worksp
   if (work.model().endpoints().empty())
     return InvalidArgument("the run names no model for the coder");
   const absl::Time deadline = absl::Now() + absl::Seconds(work.timeout_seconds());
-  return RunAgent(
-      {.model = work.model(),
-       .system = CoderInstructions(Prompt("coder"), work),
-       .request = CoderTask(work),
-       .tools = WorkspaceTools(
-           workspace, {work.protected_paths().begin(), work.protected_paths().end()}, deadline),
-       .deadline = deadline,
-       .start_commit = work.start_commit()},
-      workspace, context);
+  // From the task's base, so that no attempt writes the instructions of the next.
+  ABSL_ASSIGN_OR_RETURN(const CommitInfo base,
+                        workspace.repository().ReadCommit(work.workspace().base_commit()));
+  const Guidance guidance =
+      ReadGuidance(nullptr, CommittedGuidance(workspace.repository(), base.tree),
+                   work.workspace().subdirectory());
+  for (const std::string& warning : guidance.warnings) context.say(warning);
+  std::vector<Tool> tools = WorkspaceTools(
+      workspace, {work.protected_paths().begin(), work.protected_paths().end()}, deadline);
+  if (!guidance.skills.empty()) tools.push_back(SkillTool(guidance));
+  return RunAgent({.model = work.model(),
+                   .system = CoderInstructions(Prompt("coder"), work) + guidance.prompt,
+                   .request = CoderTask(work),
+                   .tools = std::move(tools),
+                   .deadline = deadline,
+                   .start_commit = work.start_commit()},
+                  workspace, context);
 }
 
 absl::StatusOr<v1::CoderReport> RunCommand(const v1::CodeWork& work, Workspace& workspace) {

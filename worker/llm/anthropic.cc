@@ -127,6 +127,7 @@ class AnthropicWire final : public Wire {
     const auto found = blocks_.find(index);
     if (found == blocks_.end()) return;
     found->second.arguments += TextMember(delta, "partial_json");
+    Announce(TextMember(delta, "text"));
     for (const char* field : {"text", "thinking", "signature"}) {
       if (Member(delta, field).is_string())
         Append(found->second.json, field, TextMember(delta, field));

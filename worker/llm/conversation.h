@@ -1,6 +1,7 @@
 // A conversation with a model, in no provider's format.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -52,5 +53,13 @@ struct Conversation {
   std::vector<ToolSpec> tools;
   std::vector<Message> messages;
 };
+
+using Embeddings = std::vector<std::vector<float>>;
+
+using TextListener = std::function<void(std::string_view piece)>;
+
+// All of a reply, so that one read back is sent to its provider unchanged.
+Json ReplyToJson(const Reply& reply);
+Reply ReplyFromJson(const Json& json);
 
 }  // namespace snodo

@@ -110,6 +110,7 @@ class GeminiWire final : public Wire {
  private:
   // A part with a signature must go back as it came, so only bare text is joined.
   void AddPart(const Json& part) {
+    if (Member(part, "thought") != true) Announce(TextMember(part, "text"));
     if (IsBareText(part) && !parts_.empty() && IsBareText(parts_.back())) {
       parts_.back()["text"].get_ref<std::string&>() += TextMember(part, "text");
     } else if (part.is_object() && (!IsBareText(part) || !TextMember(part, "text").empty())) {

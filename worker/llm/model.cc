@@ -7,6 +7,7 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/models/access.h"
+#include "worker/llm/embeddings.h"
 #include "worker/llm/event_stream.h"
 #include "worker/llm/failure.h"
 #include "worker/llm/pace.h"
@@ -27,17 +28,7 @@ std::string Encode(const absl::StatusOr<Reply>& reply) {
   if (!reply.ok())
     return DumpJson(
         {{absl::IsOutOfRange(reply.status()) ? "too_long" : "error", reply.status().message()}});
-  return DumpJson({{"stop", reply->stop},
-                   {"text", reply->text},
-                   {"calls", JsonArray(reply->calls,
-                                       [](const ToolCall& call) {
-                                         return Json{{"id", call.id},
-                                                     {"name", call.name},
-                                                     {"arguments", call.arguments}};
-                                       })},
-                   {"original", reply->original},
-                   {"prompt_tokens", reply->prompt_tokens},
-                   {"completion_tokens", reply->completion_tokens}});
+  return DumpJson(ReplyToJson(*reply));
 }
 
 absl::StatusOr<Reply> Decode(const std::string& text) {
@@ -46,17 +37,15 @@ absl::StatusOr<Reply> Decode(const std::string& text) {
   if (json.contains("too_long")) return OverLimit(TextMember(json, "too_long"));
   if (!json.contains("stop"))
     return absl::InternalError("a checkpoint is not the model's reply that was expected");
-  Reply reply{.stop = static_cast<Reply::Stop>(IntMember(json, "stop")),
-              .text = TextMember(json, "text"),
-              .original = Member(json, "original"),
-              .prompt_tokens = IntMember(json, "prompt_tokens"),
-              .completion_tokens = IntMember(json, "completion_tokens")};
-  for (const Json& call : Member(json, "calls")) {
-    reply.calls.push_back(
-        {TextMember(call, "id"), TextMember(call, "name"), TextMember(call, "arguments")});
-  }
+  return ReplyFromJson(json);
+}
 
-  return reply;
+absl::Status DescribeRefusal(const v1::ModelEndpoint& endpoint, const HttpResponse& response) {
+  const std::string message = DescribeProviderError(ParseJson(response.body).value_or(Json()));
+  const bool denied = response.status == 401 || response.status == 403;
+  return absl::UnavailableError(absl::StrCat(
+      "HTTP ", response.status, denied ? " (check the key for `" + endpoint.provider() + "`)" : "",
+      ": ", message.empty() ? response.body : message));
 }
 
 // OK once it is the caller's turn. UNAVAILABLE if the provider serves nobody for `patience`, or
@@ -114,7 +103,11 @@ absl::StatusOr<Reply> Model::CallIfItFits(const Conversation& conversation, absl
     squeezed = room < call.max_tokens;
     call.max_tokens = std::min(call.max_tokens, room);
   }
-  ABSL_ASSIGN_OR_RETURN(Reply reply, CallWithRetries(call, deadline));
+  Reply reply;
+  ABSL_RETURN_IF_ERROR(WithRetries(deadline, [&](Failure& failure) -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(reply, Call(call, deadline, failure));
+    return absl::OkStatus();
+  }));
   if (squeezed && reply.stop == Reply::Stop::kCutOff)
     return TooLong("it leaves too little room for the reply");
   if (WasCut(conversation, reply.prompt_tokens))
@@ -122,7 +115,8 @@ absl::StatusOr<Reply> Model::CallIfItFits(const Conversation& conversation, absl
   return reply;
 }
 
-absl::StatusOr<Reply> Model::CallWithRetries(const WireCall& call, absl::Time deadline) {
+absl::Status Model::WithRetries(absl::Time deadline,
+                                absl::FunctionRef<absl::Status(Failure&)> attempt) {
   Pace& pace = Pace::Of(endpoint_, context_.credentials);
   const std::string where = absl::StrCat(endpoint_.name(), " at ", endpoint_.base_url(), ": ");
   const absl::Time since = absl::Now();
@@ -135,10 +129,10 @@ absl::StatusOr<Reply> Model::CallWithRetries(const WireCall& call, absl::Time de
       return Annotate(turn, where + (problem.empty() ? "waiting" : problem));
     const absl::Time started = absl::Now();
     Failure failure;
-    absl::StatusOr<Reply> reply = Call(call, deadline, failure);
-    if (reply.ok()) pace.NoteServed(absl::Now());
-    if (!absl::IsUnavailable(reply.status())) return reply;
-    problem = FirstLine(MaskKey(endpoint_, context_.credentials, reply.status().message()), 500);
+    absl::Status outcome = attempt(failure);
+    if (outcome.ok()) pace.NoteServed(absl::Now());
+    if (!absl::IsUnavailable(outcome)) return outcome;
+    problem = FirstLine(MaskKey(endpoint_, context_.credentials, outcome.message()), 500);
     if (failure.kind == kTooLong) return TooLong(problem);
 
     const int count = failure.kind == kRateLimit ? ++limited : ++failures;
@@ -158,15 +152,44 @@ absl::StatusOr<Reply> Model::CallWithRetries(const WireCall& call, absl::Time de
   }
 }
 
-absl::StatusOr<Reply> Model::Call(const WireCall& call, absl::Time deadline, Failure& failure) {
-  const std::unique_ptr<Wire> wire = MakeWire(endpoint_.wire_format());
-  const WireRequest written = wire->Request(call);
+HttpRequest Model::Address(const WireRequest& written, absl::Time deadline) const {
   HttpRequest request{.url = endpoint_.base_url() + written.path,
                       .headers = ProviderHeaders(endpoint_, context_.credentials, context_.task_id),
                       .body = DumpJson(written.body),
                       .silence = absl::Seconds(settings_.silence_timeout_seconds()),
                       .deadline = deadline};
   request.headers.emplace_back("Content-Type: application/json");
+  return request;
+}
+
+absl::StatusOr<Embeddings> Model::Embed(const std::vector<std::string>& texts,
+                                        absl::Time deadline) {
+  ABSL_ASSIGN_OR_RETURN(const WireRequest written, EmbeddingRequest(endpoint_, texts));
+  const HttpRequest request = Address(written, deadline);
+  Embeddings embeddings;
+  ABSL_RETURN_IF_ERROR(WithRetries(deadline, [&](Failure& failure) -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(
+        Meter::Call metered,
+        context_.meter.Begin(role_, endpoint_, std::ssize(request.body) / kBytesPerToken, 0));
+    const absl::StatusOr<HttpResponse> response = HttpFetch(request, context_.cancellation);
+    if (!response.ok() || response->status != 200) {
+      metered.SetUnserved();
+      ABSL_RETURN_IF_ERROR(response.status());
+      failure = Failure::OfResponse(*response);
+      return DescribeRefusal(endpoint_, *response);
+    }
+    const Json body = ParseJson(response->body).value_or(Json());
+    metered.Measure(EmbeddingTokens(body));
+    ABSL_ASSIGN_OR_RETURN(embeddings, ReadEmbeddings(body, texts.size()));
+    return absl::OkStatus();
+  }));
+  return embeddings;
+}
+
+absl::StatusOr<Reply> Model::Call(const WireCall& call, absl::Time deadline, Failure& failure) {
+  const std::unique_ptr<Wire> wire = MakeWire(endpoint_.wire_format());
+  wire->set_listener(listener_);
+  const HttpRequest request = Address(wire->Request(call), deadline);
   ABSL_ASSIGN_OR_RETURN(
       Meter::Call metered,
       context_.meter.Begin(role_, endpoint_, LikelyTokens(call.conversation), call.max_tokens));
@@ -187,12 +210,7 @@ absl::StatusOr<Reply> Model::Call(const WireCall& call, absl::Time deadline, Fai
   if (response.ok() && response->status != 200) {
     metered.SetUnserved();
     failure = Failure::OfResponse(*response);
-    const std::string message = DescribeProviderError(ParseJson(response->body).value_or(Json()));
-    const bool denied = response->status == 401 || response->status == 403;
-    return absl::UnavailableError(
-        absl::StrCat("HTTP ", response->status,
-                     denied ? " (check the key for `" + endpoint_.provider() + "`)" : "", ": ",
-                     message.empty() ? response->body : message));
+    return DescribeRefusal(endpoint_, *response);
   }
   absl::StatusOr<Reply> reply = response.ok() ? wire->Finish() : response.status();
   if (reply.ok()) {

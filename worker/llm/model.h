@@ -12,7 +12,9 @@
 namespace snodo {
 
 struct Failure;
+struct HttpRequest;
 struct WireCall;
+struct WireRequest;
 
 class Model {
  public:
@@ -29,6 +31,12 @@ class Model {
   absl::StatusOr<Reply> Complete(const Conversation& conversation,
                                  absl::Time deadline = absl::InfiniteFuture());
 
+  // A vector for each text. It fails as `Complete` does, and is not journalled.
+  absl::StatusOr<Embeddings> Embed(const std::vector<std::string>& texts, absl::Time deadline);
+
+  // Gets the text of replies as it arrives, that of a try which then fails included.
+  void set_listener(TextListener listener) { listener_ = std::move(listener); }
+
   // Whether the last reply came from an earlier lease.
   bool replayed() const { return replayed_; }
 
@@ -39,7 +47,8 @@ class Model {
 
  private:
   absl::StatusOr<Reply> CallIfItFits(const Conversation& conversation, absl::Time deadline);
-  absl::StatusOr<Reply> CallWithRetries(const WireCall& call, absl::Time deadline);
+  absl::Status WithRetries(absl::Time deadline, absl::FunctionRef<absl::Status(Failure&)> attempt);
+  HttpRequest Address(const WireRequest& written, absl::Time deadline) const;
   absl::StatusOr<Reply> Call(const WireCall& call, absl::Time deadline, Failure& failure);
   absl::Status TooLong(std::string_view evidence) const;
 
@@ -49,6 +58,7 @@ class Model {
   StepContext& context_;
   absl::Duration patience_ = absl::Minutes(5);
   absl::Duration rate_patience_ = absl::Minutes(15);
+  TextListener listener_;
   bool replayed_ = false;
 };
 

@@ -96,9 +96,11 @@ class OpenAiWire final : public Wire {
 
  private:
   void ReadDelta(const Json& delta) {
-    reply_.text += TextMember(delta, "content");
+    std::string text = TextMember(delta, "content");
     // Mistral's reasoning models send a list of parts.
-    for (const Json& part : Member(delta, "content")) reply_.text += TextMember(part, "text");
+    for (const Json& part : Member(delta, "content")) text += TextMember(part, "text");
+    Announce(text);
+    reply_.text += text;
     refused_ |= !TextMember(delta, "refusal").empty();
     if (Member(delta, "reasoning_content").is_string()) {
       if (!reasoning_) reasoning_.emplace();

@@ -44,6 +44,7 @@ class ResponsesWire final : public Wire {
 
   absl::Status Read(const Json& event) override {
     const std::string type = TextMember(event, "type");
+    if (type == "response.output_text.delta") Announce(TextMember(event, "delta"));
     // Only here is a reasoning item whole.
     if (type == "response.output_item.done") items_.push_back(Member(event, "item"));
     const Json& response = Member(event, "response");

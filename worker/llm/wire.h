@@ -37,11 +37,20 @@ class Wire {
   virtual absl::StatusOr<Reply> Finish() = 0;
   // Empty until the provider has given its final counts.
   const v1::TokenCounts& tokens() const { return tokens_; }
+  // Gets each piece of the reply's text as it is read.
+  void set_listener(TextListener listener) { listener_ = std::move(listener); }
 
  protected:
   virtual absl::Status Read(const Json& event) = 0;
 
+  void Announce(const std::string& text) const {
+    if (listener_ && !text.empty()) listener_(text);
+  }
+
   v1::TokenCounts tokens_;
+
+ private:
+  TextListener listener_;
 };
 
 std::unique_ptr<Wire> MakeWire(v1::WireFormat format);

@@ -42,6 +42,9 @@ class Workspace {
   // The same, with all that a command can ask for. Its folder and mounts are the workspace's, and
   // its settings are added to the workspace's. `reads` needs a private copy.
   absl::StatusOr<v1::CommandRun> Execute(SandboxCommand command, const Cancellation& cancellation);
+  absl::StatusOr<v1::CommandRun> Execute(SandboxCommand command) {
+    return Execute(std::move(command), context_.cancellation);
+  }
   // The same, where only the output matters: the files are left in no known state.
   absl::StatusOr<v1::CommandRun> RunLast(const std::string& script, const std::string& input,
                                          absl::Duration timeout) &&;
