@@ -36,7 +36,7 @@ install(CODE "
   cmake_policy(SET CMP0207 NEW)
   file(GET_RUNTIME_DEPENDENCIES
     EXECUTABLES $<TARGET_FILE:snodo> $<TARGET_FILE:snodo-controller> $<TARGET_FILE:snodo-worker>
-                $<TARGET_FILE:snodo-runner>
+                $<TARGET_FILE:snodo-runner> $<TARGET_FILE:snodo-code>
     MODULES ${helpers}
     DIRECTORIES ${SNODO_TOOLCHAIN}/lib
     PRE_EXCLUDE_REGEXES \"^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\\\\.so\"

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/flow/launch.h"
 #include "cli/local/stack.h"
+#include "cli/shell/checklist.h"
 #include "cli/shell/terminal.h"
 #include "common/base/installation.h"
 #include "common/base/process.h"
@@ -11,7 +12,7 @@
 namespace snodo {
 namespace {
 
-class Doctor {
+class Doctor : public Checklist {
  public:
   void Examine() {
     absl::StatusOr<Client> client = Connect();
@@ -28,24 +29,7 @@ class Doctor {
     ExamineWorkers(*server, rules.value_or(v1::Rules()).execution());
   }
 
-  int Report(const Args& args) const {
-    Json fields = {{"checks", checks_}};
-    if (failures_ > 0) fields["error"] = Count(failures_, "check") + " failed";
-    return args.Show(fields, Table(rows_, ""), failures_ > 0 ? 1 : 0);
-  }
-
  private:
-  void Note(const std::string& subject, const std::string& status, const std::string& detail) {
-    failures_ += status == "fail" ? 1 : 0;
-    checks_.push_back({{"check", subject}, {"status", status}, {"detail", detail}});
-    rows_.push_back({subject, status, detail});
-  }
-
-  bool Check(const std::string& subject, const absl::Status& status, const std::string& if_ok) {
-    Note(subject, status.ok() ? "ok" : "fail", status.ok() ? if_ok : std::string(status.message()));
-    return status.ok();
-  }
-
   void ExamineIdentity(const Client& client) {
     const auto me = client.Call(&LoginStub::WhoAmI, v1::WhoAmIRequest());
     if (!Check("identity", me.status(), me.ok() ? me->principal().name() : "") || !me->has_token())
@@ -119,10 +103,6 @@ class Doctor {
          absl::StrCat(Count(fitting, "worker"), labels, fitting > 0 ? "" : "; start one"));
     if (confined > 0) Note("sandbox", "ok", "it starts on " + Count(confined, "worker"));
   }
-
-  Json checks_ = Json::array();
-  std::vector<std::vector<std::string>> rows_ = {{"CHECK", "RESULT", "DETAIL"}};
-  int failures_ = 0;
 };
 
 Outcome Run(const Args& args) {

@@ -43,6 +43,8 @@ const Command& RootCommand() {
       .subcommands = {
           InitCommand(),
           RunCommand(),
+          // Only for the help: `main` hands its arguments to another program.
+          {.name = "code", .help = "Work on the code with an agent, in the terminal"},
           SubmitCommand(),
           ValidateCommand(),
           AuthorizeCommand(),

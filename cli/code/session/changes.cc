@@ -1,0 +1,106 @@
+#include "cli/code/session/changes.h"
+
+#include <absl/strings/str_join.h>
+
+#include "cli/code/tree/worktree.h"
+#include "common/base/text.h"
+#include "worker/agent/reading.h"
+
+namespace snodo::code {
+namespace {
+
+absl::StatusOr<std::string> Revert(Session& session, const std::vector<Change>& changes,
+                                   std::string_view action) {
+  ABSL_ASSIGN_OR_RETURN(Snapshots * snapshots, session.bench->snapshots());
+  ABSL_ASSIGN_OR_RETURN(const Snapshots::Reverted reverted, snapshots->Revert(changes));
+  ABSL_RETURN_IF_ERROR(session.RecordChange(reverted.change, action));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> paths, snapshots->Paths(reverted.change));
+  std::string report =
+      paths.empty() ? "No file was restored." : absl::StrCat("Restored: ", ListPaths(paths, 50));
+  if (!reverted.kept.empty())
+    absl::StrAppend(&report, "\nChanged since, and so left alone: ", ListPaths(reverted.kept, 50));
+  ABSL_RETURN_IF_ERROR(session.RecordNote(
+      absl::StrCat("[The user ran /", action, " on your changes. ", report, "]")));
+  return report;
+}
+
+std::string DescribeWork(const History& history) {
+  const std::string prompts = absl::StrJoin(history.work().prompts, "\n\n");
+  return ToUtf8(prompts.empty() ? history.title() : prompts);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> ChangedPaths(Session& session) {
+  const std::vector<Change>& changes = session.history().work().changes;
+  if (changes.empty()) return std::vector<std::string>();
+  ABSL_ASSIGN_OR_RETURN(Snapshots * snapshots, session.bench->snapshots());
+  ABSL_ASSIGN_OR_RETURN(const Change total, snapshots->Total(changes));
+  return snapshots->Paths(total);
+}
+
+absl::StatusOr<std::string> DiffOfChanges(Session& session) {
+  ABSL_ASSIGN_OR_RETURN(Snapshots * snapshots, session.bench->snapshots());
+  ABSL_ASSIGN_OR_RETURN(const Change total, snapshots->Total(session.history().work().changes));
+  return snapshots->Render(total);
+}
+
+absl::StatusOr<std::string> Undo(Session& session) {
+  const std::vector<std::vector<Change>>& undoable = session.history().work().undoable;
+  if (undoable.empty()) return "There is nothing to undo.";
+  return Revert(session, undoable.back(), "undo");
+}
+
+absl::StatusOr<std::string> Redo(Session& session) {
+  const std::optional<Change>& redoable = session.history().work().redoable;
+  if (!redoable) return "There is nothing to redo.";
+  return Revert(session, {*redoable}, "redo");
+}
+
+absl::StatusOr<Submitted> SubmitChanges(Session& session, std::string spec) {
+  if (spec.empty()) spec = DescribeWork(session.history());
+  if (spec.empty())
+    return FailedPrecondition("there is nothing to submit: the conversation has not begun");
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> paths, ChangedPaths(session));
+  ABSL_ASSIGN_OR_RETURN(Submitted submitted,
+                        Submit(session.bench->tree, paths, spec,
+                               [&](const std::string& line) { session.view.ShowNotice(line); }));
+  // It never reached the gate, and has said why.
+  if (!submitted.payload.contains("task_id")) return submitted;
+  std::string findings;
+  for (const Json& verdict : Member(submitted.payload, "validator_results")) {
+    if (TextMember(verdict, "severity") == "pass") continue;
+    absl::StrAppend(&findings, TextMember(verdict, "severity"), " from ",
+                    TextMember(verdict, "validator_id"), ": ", TextMember(verdict, "justification"),
+                    "\n");
+  }
+  ABSL_RETURN_IF_ERROR(session.RecordNote(
+      absl::StrCat(
+          "[The user submitted the change to the project's gate.]\n",
+          ShowBounded("outcome", absl::StrCat(DescribeSubmission(submitted), "\n", findings),
+                      "ask the user")),
+      {{"landed", TextMember(submitted.payload, "state") == "landed"}}));
+  return submitted;
+}
+
+std::string DescribeSubmission(const Submitted& submitted) {
+  const Json& payload = submitted.payload;
+  const std::string task = TextMember(payload, "task_id");
+  if (task.empty()) return "Nothing was submitted.";
+  const std::string state = TextMember(payload, "state");
+  std::string text = state.empty() ? absl::StrCat("Task ", task, " goes on in the background.")
+                                   : absl::StrCat("Task ", task, ": ", state, ".");
+  for (const char* name : {"reason", "hint"}) {
+    if (!TextMember(payload, name).empty()) absl::StrAppend(&text, "\n", TextMember(payload, name));
+  }
+  return text;
+}
+
+absl::Status SaveWork(Session& session) {
+  if (!session.place().is_worktree()) return absl::OkStatus();
+  return Annotate(
+      SaveWorktree(session.bench->tree, DescribeWork(session.history())),
+      absl::StrCat("the work is in ", session.place().root.native(), ", and is not committed"));
+}
+
+}  // namespace snodo::code
