@@ -19,7 +19,7 @@ function(snodo_test_program name folders)
   snodo_configure(${name} ${all})
 endfunction()
 
-snodo_test_program(snodo-unit-tests "cli;common;controller;worker" snodo_commands snodo_rpc snodo_worker GTest::gtest_main)
+snodo_test_program(snodo-unit-tests "cli;common;controller;worker" snodo_commands snodo_rpc snodo_worker snodo_code_session GTest::gtest_main)
 snodo_test_program(snodo-e2e-tests e2e GTest::gtest_main)
 snodo_test_program(snodo-bench bench)
 

@@ -11,6 +11,7 @@
 
 #include "common/base/text.h"
 #include "tests/bench/audit_rows.h"
+#include "tests/bench/code_rows.h"
 #include "tests/support/user_project.h"
 
 namespace snodo::test {
@@ -198,8 +199,13 @@ int main(int argc, char** argv) {
       {"7b", "The same, a transaction each", "batched insert", 0.333,
        [] { return test::AppendRate(true); }, true},
       {"8", "audit verify, a million events", "streaming read", 0.667, test::VerifyRate, true},
+      {"12b", "snodo code -p, to its first request", "snodo --version", 2, test::CodeStart},
   };
   const test::Words chosen(argv + 1, argv + argc);
+  if (snodo::Contains(chosen, "--agents")) {
+    test::CompareAgents();
+    return 0;
+  }
   std::cout << absl::StrFormat("%-3s %-34s %10s   %-19s %10s %7s   %s\n", "Row", "Work", "snodo",
                                "Baseline", "", "Ratio", "Target");
   for (const test::Benchmark& benchmark : benchmarks) {

@@ -10,6 +10,7 @@
 #include "cli/shell/warning.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include <iostream>
 
 namespace snodo::code {
 namespace {
@@ -98,10 +99,11 @@ absl::Status ConfirmAutonomous() {
   if (!HasTerminal())
     return FailedPrecondition(
         "`autonomous` needs a confirmation on a terminal, or SNO_AUTONOMOUS_CONFIRMED=1");
-  return Confirm(
-             "In `autonomous` mode the agent edits files and runs commands without asking. Go on?")
-             ? absl::OkStatus()
-             : FailedPrecondition("`autonomous` was not confirmed");
+  const bool confirmed = Confirm("The agent will edit files and run commands without asking. Go on?");
+  // Ctrl-C leaves these in error, and the question may be asked again.
+  std::cin.clear();
+  clearerr(stdin);
+  return confirmed ? absl::OkStatus() : FailedPrecondition("`autonomous` was not confirmed");
 }
 
 absl::Status CheckCommitted(const Args& args, const Place& place, std::string_view because) {

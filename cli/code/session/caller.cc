@@ -31,6 +31,12 @@ Json MessageJson(const Message& message) {
        })}};
 }
 
+std::string ConventionalName(const std::string& provider) {
+  if (provider == "google") return "gcp.gemini";
+  if (provider == "mistral") return "mistral_ai";
+  return provider == "xai" ? "x_ai" : provider;
+}
+
 const char* FinishReason(const Reply& reply) {
   if (reply.stop == Reply::Stop::kCutOff) return "length";
   if (reply.stop == Reply::Stop::kRefused) return "content_filter";
@@ -81,7 +87,7 @@ Span Caller::Describe(const char* operation, const v1::ModelEndpoint& endpoint, 
           .subject = endpoint.model_id(),
           .start = start,
           .end = absl::Now(),
-          .attributes = {{"gen_ai.provider.name", endpoint.provider()},
+          .attributes = {{"gen_ai.provider.name", ConventionalName(endpoint.provider())},
                          {"gen_ai.request.model", endpoint.model_id()},
                          {"gen_ai.conversation.id", session_.id()},
                          {"gen_ai.usage.input_tokens", call["input_tokens"]},

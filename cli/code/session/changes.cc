@@ -24,6 +24,22 @@ absl::StatusOr<std::string> Revert(Session& session, const std::vector<Change>& 
   return report;
 }
 
+// An earlier submission may have staged a file that has since gone back to what it was.
+absl::StatusOr<std::vector<std::string>> PathsToStage(Session& session) {
+  ABSL_ASSIGN_OR_RETURN(std::vector<std::string> paths, ChangedPaths(session));
+  ABSL_ASSIGN_OR_RETURN(Snapshots * snapshots, session.bench->snapshots());
+  std::set<std::string> touched;
+  for (const Change& change : session.history().work().changes) {
+    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> own, snapshots->Paths(change));
+    touched.insert(own.begin(), own.end());
+  }
+  ABSL_ASSIGN_OR_RETURN(const std::vector<UserTree::Status> statuses, session.bench->tree.ReadStatus(/*untracked=*/false));
+  for (const UserTree::Status& status : statuses) {
+    if (status.staged != ' ' && touched.contains(status.path)) paths.push_back(status.path);
+  }
+  return paths;
+}
+
 std::string DescribeWork(const History& history) {
   const std::string prompts = absl::StrJoin(history.work().prompts, "\n\n");
   return ToUtf8(prompts.empty() ? history.title() : prompts);
@@ -61,7 +77,7 @@ absl::StatusOr<Submitted> SubmitChanges(Session& session, std::string spec) {
   if (spec.empty()) spec = DescribeWork(session.history());
   if (spec.empty())
     return FailedPrecondition("there is nothing to submit: the conversation has not begun");
-  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> paths, ChangedPaths(session));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> paths, PathsToStage(session));
   ABSL_ASSIGN_OR_RETURN(Submitted submitted,
                         Submit(session.bench->tree, paths, spec,
                                [&](const std::string& line) { session.view.ShowNotice(line); }));

@@ -210,7 +210,7 @@ PromptResult Explain(const absl::StatusOr<LoopEnd>& end, Budget& budget) {
   if (end.ok() && end->reason == kCompleted) return {"completed", end->words};
   if (end.ok() && end->reason == kRefused) return {"refused", end->words, "the model refused"};
   if (end.ok() && end->reason == kRepeating)
-    return {"repeating", "", "the model was stopped: " + end->words};
+    return {"repeating", "", "the model is stuck: " + end->words};
   if (absl::IsCancelled(end.status())) return {"interrupted", "", "interrupted"};
   const absl::Status stop = end.ok() && end->reason == kOutOfTurns ? budget.OutOfTurns()
                             : end.ok() || absl::IsDeadlineExceeded(end.status())

@@ -38,11 +38,21 @@ Path Place::store() const {
   return SnoHome() / "projects" / Sha256Hex(origin.native()).substr(0, 16);
 }
 
+absl::Status Place::CheckNoNewRepository() const {
+  for (Path above = folder(); IsWithin(above, root) && (above != root || !in_git); above = above.parent_path()) {
+    if (!Exists(above / ".git")) continue;
+    return FailedPrecondition("a command has made ", (above / ".git").native(),
+                              "; remove it, or read its configuration and hooks before you run git there");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Place::CheckIsProject() const {
   if (!HoldsHome(root)) return absl::OkStatus();
   return FailedPrecondition(
       "the agent can read all of ", root.native(),
       ", which holds your home folder or your keys; run it in a project's folder");
 }
+
 
 }  // namespace snodo::code

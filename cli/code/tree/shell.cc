@@ -38,7 +38,9 @@ std::vector<Mount> Shell::Mounts() const {
   // Whether each is writable. Parents sort first, so what is nested wins.
   std::map<Path, bool> paths = {{root, true}};
   for (const Path& guarded : tree_.Guarded()) {
-    paths[guarded] = false;
+    // Only what exists can be made read-only.
+ if (!Exists(guarded)) MakeFolders(guarded).IgnoreError();
+paths[guarded] = false;
     // A mount cannot be renamed, so nothing can be moved aside for another to take its name.
     for (Path above = guarded.parent_path(); IsWithin(above, root); above = above.parent_path())
       paths.emplace(above, true);

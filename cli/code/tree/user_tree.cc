@@ -137,9 +137,8 @@ UserTree::Layout UserTree::ReadLayout() const {
   for (std::string_view part : SplitAtNuls(settings)) {
     if (absl::ConsumePrefix(&part, "file:")) guard_if_inside(part);
     if (!absl::ConsumePrefix(&part, "core.hookspath\n") || part.starts_with('~')) continue;
-    // Only what exists can be made read-only.
-    if (IsWithin(Real(root / part), root)) MakeFolders(root / part).IgnoreError();
-    guard_if_inside(part);
+    const Path named = Real(root / part);
+    if (IsWithin(named, root) && named != root) layout.hooks.push_back(named);
   }
   const std::string index =
       Exists(root / ".gitmodules") ? Git({"ls-files", "--stage", "-z"}).value_or("") : "";
@@ -158,9 +157,11 @@ std::vector<Path> UserTree::Guarded() const {
   for (Path above = place_.folder(); IsWithin(above, place_.root); above = above.parent_path()) {
     if (const Path rules = Real(above / ".snodo"); IsWithin(rules, place_.root)) all.insert(rules);
   }
+  std::erase_if(all, [](const Path& path) { return !Exists(path); });
+  all.insert(layout().hooks.begin(), layout().hooks.end());
   std::vector<Path> outermost;
   for (const Path& path : all) {
-    if (Exists(path) && (outermost.empty() || !IsWithin(path, outermost.back())))
+    if (outermost.empty() || !IsWithin(path, outermost.back()))
       outermost.push_back(path);
   }
   return outermost;
