@@ -16,6 +16,7 @@
 #include "tests/bench/scene.h"
 #include "tests/bench/stack_rows.h"
 #include "tests/bench/mcp_row.h"
+#include "tests/bench/code_rows.h"
 #include "tests/support/user_project.h"
 
 namespace snodo::test {
@@ -155,8 +156,13 @@ int main(int argc, char** argv) {
       {"10", "Row 1 with that much stored", "row 1", 1.1, [&] { return large.WholeTask(); }},
       {"11", "First command, stack stopped", "PostgreSQL's start", 3, test::ColdStart},
       {"12a", "MCP, start to first reply", "snodo --version", 2, test::McpStart},
+      {"12b", "snodo code -p, to its first request", "snodo --version", 2, test::CodeStart},
   };
   const test::Words chosen(argv + 1, argv + argc);
+  if (snodo::Contains(chosen, "--agents")) {
+    test::CompareAgents();
+    return 0;
+  }
   std::cout << absl::StrFormat("%-3s %-34s %10s   %-19s %10s %7s   %s\n", "Row", "Work", "snodo",
                                "Baseline", "", "Ratio", "Target");
   for (const test::Benchmark& benchmark : benchmarks) {
