@@ -3,8 +3,8 @@
 #include "cli/flow/decide.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/views.h"
-#include "cli/shell/input.h"
 #include "cli/plans/claims.h"
+#include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
 #include "common/base/text.h"
 #include "common/task/deliberation.h"
@@ -63,7 +63,7 @@ absl::Status Present(const ConnectedProject& open, const v1::Task& task, const A
   ABSL_ASSIGN_OR_RETURN(const Review review, ReadReview(open.client, task));
   const std::string text = absl::StrCat(review.spec, review.diff.empty() ? "" : "\n", review.diff,
                                         "\n", review.questions);
-  
+
   (args.json() ? PrintError : Print)(text, v1::SEVERITY_UNSPECIFIED);
   return absl::OkStatus();
 }

@@ -1,12 +1,12 @@
 #include "cli/flow/decide.h"
 
+#include "cli/flow/council_views.h"
 #include "cli/flow/launch.h"
 #include "cli/flow/notifications.h"
 #include "cli/flow/views.h"
 #include "cli/shell/terminal.h"
 #include "common/task/question.h"
 #include "common/task/task.h"
-#include "cli/flow/council_views.h"
 
 namespace snodo {
 namespace {
@@ -29,8 +29,9 @@ absl::StatusOr<Review> ReadReview(const Client& client, const v1::Task& task) {
   }
   for (const v1::PendingDecision& question : task.pending_decisions())
     absl::StrAppend(&review.questions, "  ", Hang(DescribeQuestion(question), 4), "\n");
-  if (const std::string advice = DescribeAdvice(task); !advice.empty()) absl::StrAppend(&review.questions, "\n", advice, "\n");
-return review;
+  if (const std::string advice = DescribeAdvice(task); !advice.empty())
+    absl::StrAppend(&review.questions, "\n", advice, "\n");
+  return review;
 }
 
 absl::StatusOr<v1::Task> Decide(const ConnectedProject& open, const v1::Task& shown,

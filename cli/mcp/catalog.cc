@@ -47,7 +47,7 @@ const Tools& AllTools() {
   static const Tools kTools = [] {
     Tools all;
     for (const auto family : {ProjectTools, TaskTools, JobTools, FileTools, GitTools, RequestTools,
-                              ModelTools, PlanTools, QueueTools})
+                              ModelTools, CouncilTools, PlanTools, QueueTools})
       std::ranges::move(family(), std::back_inserter(all));
     return all;
   }();

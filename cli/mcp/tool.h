@@ -85,6 +85,7 @@ struct ToolCall {
 std::function<ToolResult(const ToolCall&)> Runs(std::string command);
 
 // The families, each in the file of its name.
+Tools CouncilTools();
 Tools FileTools();
 Tools GitTools();
 Tools JobTools();

@@ -42,6 +42,8 @@ constexpr auto kGrants = std::to_array<ToolGrant>({
     {"recon", "edit review", kWrites},
     {"get_recon_status", "edit review"},
     {"get_recon_results", "edit review"},
+    {"start_deliberation", "edit review plan", kWrites},
+    {"get_deliberation", "edit review plan"},
     {"list_models", "edit"},
     {"resolve_model", "edit"},
 

@@ -54,6 +54,44 @@ interface Usage {
   cost: number;
 }
 
+interface Objection {
+  id: string;
+  about: string;
+  text: string;
+  blocker: boolean;
+}
+
+interface Statement {
+  participant: string;
+  stage: Enum;
+  text: string;
+  objections: Objection[];
+  confidence?: number;
+  rejoinders: { objectionId: string; text: string; resolved: boolean }[];
+  accepts: boolean;
+  error: string;
+}
+
+interface Deliberation {
+  id: string;
+  status: Enum;
+  stage: Enum;
+  createTime: Timestamp;
+  problem: string;
+  submitter: string;
+  seats: { name: string; runsOn: string }[];
+  synthesizer: string;
+  statements: Statement[];
+  openSteps: Record<string, string>;
+  decision: string;
+  confidence: number;
+  dissent: { participant: string; objection: Objection; answer: string }[];
+  error: string;
+  advisedTaskId: string;
+  taskId: string;
+  usage: { stage: Enum; usage: Usage }[];
+}
+
 interface Job {
   id: string;
   title: string;
@@ -102,6 +140,7 @@ interface Task {
   pendingDecisions: PendingDecision[];
   decisionEtag: Int64;
   advice?: Advice;
+  council?: { deliberationId: string };
   jobs: Job[];
   lane?: { front: boolean; behind: string; setAside: string };
   publication?: { requestUrl: string };
@@ -228,6 +267,7 @@ interface Calls {
     { protocol: Protocol; rules: Rules[]; differences: { text: string; loosens: boolean }[] },
   ];
   GetCheckpoint: [InProject, { checkpoint: string }];
+  GetDeliberation: [InProject & { deliberationId: string }, { deliberation: Deliberation }];
   GetPlan: [InProject & { key: string }, { plan: Plan }];
   GetProtocol: [InProject & { protocolHash: string }, { protocolHash: string; source: Bytes }];
   GetServerStatus: [{}, { version: string; workers: WorkerStatus[] }];
@@ -241,6 +281,7 @@ interface Calls {
     { days: TrendDay[]; medianSeconds: number; eventsUnindexed: Int64 },
   ];
   ListConsoleProjects: [{}, { projects: ConsoleProject[] }];
+  ListDeliberations: [Paged, { deliberations: Deliberation[]; nextPageToken: string }];
   ListLanes: [InProject, { lanes: { tasks: Task[] }[] }];
   ListProtocols: [Paged, { versions: ProtocolVersion[]; nextPageToken: string }];
   ListRecentPlans: [

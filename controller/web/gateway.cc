@@ -11,12 +11,14 @@
 #include "common/base/text.h"
 #include "controller/web/replies.h"
 #include "snodo/v1/console_service.grpc.pb.h"
+#include "snodo/v1/council_service.grpc.pb.h"
 
 namespace snodo {
 namespace {
 
 using google::protobuf::Message;
 using ConsoleStub = v1::ConsoleService::Stub;
+using CouncilStub = v1::CouncilService::Stub;
 using Method = std::function<absl::StatusOr<Outgoing>(const Client&, const std::string&)>;
 using Visit = std::function<absl::Status(Message&)>;
 using ReadStream = std::function<absl::Status(const Visit&, grpc::ClientContext&)>;
@@ -144,6 +146,8 @@ Outgoing CallMethod(const Client& client, std::string_view method, const std::st
       Expose(&ConsoleStub::RelayApproval),
       Expose(&ConsoleStub::SearchEvents),
       Expose(&ConsoleStub::VerifyAuditLog),
+      Expose(&CouncilStub::GetDeliberation),
+      Expose(&CouncilStub::ListDeliberations),
       Expose(&EvidenceStub::GetCheckpoint),
       Expose(&LoginStub::WhoAmI),
       Expose(&PlanStub::GetPlan),

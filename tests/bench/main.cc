@@ -11,12 +11,12 @@
 
 #include "common/base/text.h"
 #include "tests/bench/audit_rows.h"
+#include "tests/bench/code_rows.h"
 #include "tests/bench/console_pages.h"
+#include "tests/bench/mcp_row.h"
 #include "tests/bench/scale_rows.h"
 #include "tests/bench/scene.h"
 #include "tests/bench/stack_rows.h"
-#include "tests/bench/mcp_row.h"
-#include "tests/bench/code_rows.h"
 #include "tests/support/user_project.h"
 
 namespace snodo::test {

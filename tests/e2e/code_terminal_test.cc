@@ -168,7 +168,9 @@ TEST_F(CodeTerminalTest, UndoRestoresEveryByteAndNeverLosesWhatTheUserWrote) {
 TEST_F(CodeTerminalTest, AConversationEndsInSubmitPassesTheGateAndLands) {
   project.Govern({}, {{"check.sh", "grep -q good new.txt || { echo it-is-not-good; exit 1; }\n"}});
   const std::string base = project.Head();
-  Script({ShellAnswer("echo bad | tee new.txt dropped"), {.text = "Written."}, ShellAnswer("echo good > new.txt; rm dropped")});
+  Script({ShellAnswer("echo bad | tee new.txt dropped"),
+          {.text = "Written."},
+          ShellAnswer("echo good > new.txt; rm dropped")});
   terminal = Open({"--autonomous"});
   Say("Add the new file", "Written.");
   project.Write({{"a.txt", "my own edit"}, {"scratch", "mine"}});

@@ -2,6 +2,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
+#include "tests/support/council.h"
 #include "tests/support/oidc_provider.h"
 #include "tests/support/own_network.h"
 #include "tests/support/paths.h"
@@ -205,6 +206,7 @@ TEST_F(ConsoleBrowserTest, EveryPageOpensEmpty) {
                              {"tasks", "tasks", "No tasks"},
                              {"task", "tasks/task_0", "There is no task"},
                              {"plans", "plans", "No plans"},
+                             {"councils", "councils", "No deliberations"},
                              {"lanes", "lanes", "Nothing is waiting"},
                              {"workers", "workers", "Ready"},
                              {"audit", "audit?text=nowhere", "No event matches"},
@@ -255,6 +257,35 @@ TEST_F(ConsoleBrowserTest, EveryPageOpensFull) {
                             {"protocol", "protocol", "May admit more"},
                             {"audit", "audit", "Verified."},
                             {"trends", "trends", "Jobs, by outcome"}}),
+              Exits(0));
+}
+
+TEST_F(ConsoleBrowserTest, ADeliberationReadsAsATranscript) {
+  if (!EnterOwnNetwork()) return;
+  Prepare();
+  ScriptedCouncil council(models);
+  council.Seat(machine, project);
+  council.Script([](const CouncilTurn& turn) {
+    Json reply = SoundReply(turn);
+    const bool doubts = turn.name == "ash";
+    reply.update(
+        {{"proposal",
+          doubts ? "Build it in a job, and mail a link.\nA request should not last minutes."
+                 : "Stream it in pages of 1,000 rows. " + kMarkup},
+         {"decision", "Stream exports in pages\n\nPast 100,000 rows, build them in a job."}});
+    if (doubts && turn.stage == "review")
+      reply["findings"] = {
+          {{"about", "birch"}, {"text", "A slow reader holds a connection."}, {"blocker", true}}};
+    if (turn.stage == "ratify")
+      reply.update({{"accept", false}, {"reasons", {"Two paths to keep up."}}});
+    return reply;
+  });
+  const std::string id = project.Payload(
+      {"council", "run", "How should exports work?", "--with", "ash,birch,fir"})["id"];
+
+  EXPECT_THAT(Tour("council", {{"list", "councils", "How should exports work?"},
+                               {"transcript", "councils/" + id, kMarkup},
+                               {"dissent", "councils/" + id, "dissents"}}),
               Exits(0));
 }
 

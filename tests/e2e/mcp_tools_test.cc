@@ -1,5 +1,6 @@
 // The tools of `snodo serve`, family by family.
 #include "tests/support/code_host.h"
+#include "tests/support/council.h"
 #include "tests/support/mcp_client.h"
 
 namespace snodo::test {
@@ -143,6 +144,22 @@ TEST_F(McpToolTest, TestsRunInTheSandboxOnTheWorkingTree) {
       "pass");
   EXPECT_FALSE(Exists(escaped));
   EXPECT_EQ(project.Git({"diff", "--cached", "--name-only"}), "");
+}
+
+TEST_F(McpToolTest, ADeliberationIsStartedAndItsResultRead) {
+  Govern("plan");
+  ScriptedCouncil council(models);
+  council.Seat(machine, project);
+  McpClient client(machine, project);
+
+  const Json started = client.Call(
+      "start_deliberation", {{"problem", "Which queue?"}, {"participants", {"birch", "ash"}}});
+  const Json ended =
+      client.Call("get_deliberation", {{"deliberation_id", started["id"]}, {"wait", true}});
+
+  EXPECT_EQ(ended["status"], "consensus") << ended;
+  EXPECT_EQ(ended["decision"], "Write the file, as of synthesize");
+  EXPECT_EQ(ended["positions"][1]["first_position"], "The first thought of birch");
 }
 
 TEST_F(McpToolTest, ReconAnswersAndModelsAreFound) {

@@ -161,8 +161,7 @@ std::vector<Path> UserTree::Guarded() const {
   all.insert(layout().hooks.begin(), layout().hooks.end());
   std::vector<Path> outermost;
   for (const Path& path : all) {
-    if (outermost.empty() || !IsWithin(path, outermost.back()))
-      outermost.push_back(path);
+    if (outermost.empty() || !IsWithin(path, outermost.back())) outermost.push_back(path);
   }
   return outermost;
 }

@@ -1,5 +1,6 @@
 // The pages, in the order of the menu.
 import { auditPage } from './audit.js';
+import { councilPage, councilsPage } from './councils.js';
 import { inboxPage } from './inbox.js';
 import { lanesPage } from './lanes.js';
 import { planPage, plansPage } from './plans.js';
@@ -39,6 +40,14 @@ export const PAGES = [
     key: 'p',
     render: plansPage,
     renderOne: planPage,
+  },
+  {
+    path: 'councils',
+    title: 'Councils',
+    icon: 'councils',
+    key: 'c',
+    render: councilsPage,
+    renderOne: councilPage,
   },
   { path: 'lanes', title: 'Lanes', icon: 'lanes', key: 'l', render: lanesPage },
   { path: 'workers', title: 'Workers', icon: 'workers', key: 'w', render: workersPage },

@@ -153,6 +153,15 @@ function details(task) {
               `${task.plan.plan} · ${task.plan.entry}`,
             ),
         ],
+        [
+          'Council',
+          task.council &&
+            h(
+              'a',
+              { href: address('councils', task.council.deliberationId) },
+              task.council.deliberationId,
+            ),
+        ],
         ['Into', h('code', {}, targetOf(task.checkout))],
         ['Commit', change && h('code', { title: change.commit }, short(change.commit))],
         ['Lines', change && changeSize(change)],

@@ -3,6 +3,7 @@ import { h } from './dom.js';
 import { count, word } from './format.js';
 import { icon } from './icons.js';
 import { toneOf } from './tasks.js';
+import { address } from './widgets.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
@@ -12,7 +13,7 @@ import { toneOf } from './tasks.js';
  * @param {Child} note
  * @param {Child[]} said
  */
-function finding(tone, who, note, ...said) {
+export function finding(tone, who, note, ...said) {
   return h(
     'div',
     `finding ${tone}`,
@@ -22,7 +23,14 @@ function finding(tone, who, note, ...said) {
 }
 
 /** @param {string} words */
-const quoted = (words) => words && h('div', 'said', words);
+export const quoted = (words) => words && h('div', 'said', words);
+
+/**
+ * @param {string} title
+ * @param {string} words
+ */
+export const aside = (title, words) =>
+  h('div', 'suggestion', h('strong', {}, title), quoted(words));
 
 /**
  * @param {Pick<Verdict, 'validatorId' | 'justification' | 'error' | 'skipped' | 'authorized'>} verdict
@@ -61,12 +69,7 @@ export function questionRow(question) {
     wanted ? `${count(wanted, 'more approval')} wanted` : 'warn',
     quoted(question.finding),
     (ruling || question.proposalReason) &&
-      h(
-        'div',
-        'suggestion',
-        h('strong', {}, `An agent proposes ${ruling || 'this'}`),
-        quoted(question.proposalReason),
-      ),
+      aside(`An agent proposes ${ruling || 'this'}`, question.proposalReason),
   );
 }
 
@@ -81,8 +84,7 @@ export function adviceRow({ advice, decisionEtag }) {
     'A council advises',
     `${advice.status} · ${Math.round(advice.confidence * 100)}% confident · it decides nothing`,
     quoted(advice.decision),
-    advice.dissent.map((dissent) =>
-      h('div', 'suggestion', h('strong', {}, 'Dissent'), quoted(dissent)),
-    ),
+    advice.dissent.map((dissent) => aside('Dissent', dissent)),
+    h('a', { href: address('councils', advice.deliberationId) }, 'Read the transcript'),
   );
 }

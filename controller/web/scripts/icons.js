@@ -10,6 +10,7 @@ const PATHS = {
   plans: 'M3 4h4v12H3zM9 4h3.5v8H9zM14.5 4H17v5h-2.5z',
   lanes: 'M6 3v14M6 7c0 4 8 2 8 6v4M3.5 14.5L6 17l2.5-2.5',
   workers: 'M3 4h14v5H3zM3 11h14v5H3zM6 6.5h.5M6 13.5h.5',
+  councils: 'M2.5 3.5h10v7H7l-2.5 2.5v-2.5h-2zM15 7.5h2.5v7h-2V17L13 14.5H8.5V13',
   protocol: SHIELD,
   audit: 'M5 2.5h7l3 3v12H5zM8 9h4M8 12.5h4',
   trends: 'M3 3v14h14M7 13V9M11 13V6M15 13v-3',
