@@ -21,7 +21,7 @@ class Dashboard {
   // `panel` is one of PanelNames.
   Dashboard(ConnectedProject open, const std::string& panel);
 
-  void OnEvent(const ftxui::Event& event);
+  void OnEvent(const ftxui::Event& raw);
   // Takes in what has arrived. Returns whether to draw again.
   bool Advance();
   ftxui::Element Draw(int width, int height);
