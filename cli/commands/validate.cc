@@ -5,7 +5,6 @@
 #include "cli/commands/commands.h"
 #include "cli/flow/follow.h"
 #include "cli/flow/inquiry.h"
-#include "cli/flow/launch.h"
 #include "cli/flow/sarif.h"
 #include "cli/shell/input.h"
 #include "cli/shell/terminal.h"
@@ -13,7 +12,6 @@
 #include "common/base/text.h"
 #include "common/protocol/rules.h"
 #include "common/protocol/words.h"
-#include "common/task/payload.h"
 #include "common/task/task.h"
 
 namespace snodo {

@@ -35,7 +35,7 @@ absl::StatusOr<Json> CheckValue(const Parameter& parameter, Json value) {
   if (parameter.required && !parameter.may_be_blank && CleanText(value.get<std::string>()).empty())
     return refuse("more than blank");
   if (parameter.choices.empty()) return value;
-  const std::string word = absl::AsciiStrToLower(value.get<std::string>());
+  std::string word = absl::AsciiStrToLower(value.get<std::string>());
   if (!Contains(parameter.choices, word))
     return refuse("one of " + absl::StrJoin(parameter.choices, ", "));
   return word;
@@ -95,7 +95,8 @@ absl::StatusOr<Json> Tool::CheckArguments(const Json& given) const {
   Json checked = Json::object();
   for (const Parameter& parameter : parameters) {
     const Json& value = Member(given, parameter.name);
-    if (!value.is_null() && (parameter.required || value != "")) {
+    const bool blank = value.is_string() && value.get_ref<const std::string&>().empty();
+    if (!value.is_null() && (parameter.required || !blank)) {
       ABSL_ASSIGN_OR_RETURN(checked[parameter.name], CheckValue(parameter, value));
     } else if (parameter.required) {
       return InvalidArgument(name, " needs `", parameter.name, "`: ", parameter.help);

@@ -96,6 +96,14 @@ TEST_F(InstallTest, WhatCannotBeReadOrIsAnotherProjectsIsLeftAlone) {
   EXPECT_THAT(Read(".codex/config.toml"), AllOf(HasSubstr("# theirs\n[other]\nx = 1\n"),
                                                 HasSubstr("MINE = \"1\""), Not(HasSubstr("old"))));
 
+  const std::string windows = "\xEF\xBB\xBF# mine\r\nmodel = 'é'\r\n";
+  WriteFiles(home, {{".codex/config.toml", windows}});
+  project.Snodo({"install"});
+  EXPECT_THAT(Read(".codex/config.toml"), StartsWith(windows + "\r\n[mcp_servers."));
+  project.Snodo({"uninstall"});
+  EXPECT_EQ(Read(".codex/config.toml"), windows);
+  project.Snodo({"install"});
+
   const UserProject twin(machine, "elsewhere/my shop 2");
   twin.Govern({});
   EXPECT_THAT(twin.Snodo({"install"}).err, HasSubstr("--project-name"));
