@@ -54,10 +54,7 @@ absl::Status TakeFromServer(Backend& backend, const Caller& caller, const std::s
   if (request.protocol_hash() != current.project.protocol_hash)
     return absl::AbortedError("the project's protocol has changed; run the command again");
   ABSL_RETURN_IF_ERROR(CheckMode(caller, project_id, *current.protocol, request.mode()));
-  ABSL_ASSIGN_OR_RETURN(const int busy, CountBusyTasks(*backend.database, caller.name()));
-  if (busy >= backend.gate.limits().tasks_at_work)
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "you have ", busy, " tasks at work, which is the limit; wait for some to end"));
+  ABSL_RETURN_IF_ERROR(CheckRoomForWork(backend, caller));
   for (const std::string& module : purpose.other_modules) {
     ABSL_ASSIGN_OR_RETURN(const v1::Rules other,
                           ResolveRules(*current.protocol, request.mode(), module));
@@ -149,6 +146,14 @@ absl::Status CheckRequestId(const std::string& id) {
   if (!id.empty() && id.size() <= kMaxRequestIdBytes) return absl::OkStatus();
   return InvalidArgument("request_id must be a unique text of at most ", kMaxRequestIdBytes,
                          " bytes");
+}
+
+absl::Status CheckRoomForWork(Backend& backend, const Caller& caller) {
+  ABSL_ASSIGN_OR_RETURN(const int busy, CountBusyTasks(*backend.database, caller.name()));
+  if (busy >= backend.gate.limits().tasks_at_work)
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "you have ", busy, " tasks at work, which is the limit; wait for some to end"));
+  return absl::OkStatus();
 }
 
 }  // namespace snodo

@@ -30,6 +30,9 @@ absl::StatusOr<v1::Rules> AdmitLaunch(Backend& backend, const Caller& caller, Pr
                                       const std::string& project_id, const LaunchPurpose& purpose,
                                       v1::Launch& request);
 
+// On a team server. A deliberation counts as one of the caller's tasks.
+absl::Status CheckRoomForWork(Backend& backend, const Caller& caller);
+
 // For a request that has been admitted.
 absl::StatusOr<input::Launch> PrepareLaunch(Backend& backend, ProjectCode& code,
                                             const std::string& project_id,

@@ -26,10 +26,13 @@ absl::Status PutToCouncil(const v1::Task& task, std::string_view diff,
     absl::StrAppend(&background, DumpJson(QuestionJson(question)), "\n");
   const std::string_view shown = Head(diff, limits::kSpecBytes);
   if (!diff.empty())
-    absl::StrAppend(&background, "\nThe change:\n", shown,
+    absl::StrAppend(&background,
+                    "\nThe change, which the files that you can read do not yet hold:\n", shown,
                     shown == diff ? "" : "\n[the rest is left out]");
   deliberation.set_background(std::move(background));
-  deliberation.set_commit(diff.empty() ? task.base().commit() : CurrentChange(task).commit());
+  // The change is read only as a diff, in which secrets are masked and nothing can instruct a
+  // coder.
+  deliberation.set_commit(task.base().commit());
   deliberation.set_subdirectory(task.checkout().subdirectory());
   return absl::OkStatus();
 }

@@ -92,6 +92,10 @@ class ConsoleService final : public v1::ConsoleService::Service {
 
   absl::Status Handle(const Caller& caller, const v1::CreateConsoleLinkRequest&,
                       v1::CreateConsoleLinkResponse& response) {
+    // A session is its person's, and would not remember that an agent had asked for it.
+    if (caller.principal.kind() != v1::PRINCIPAL_KIND_PERSON)
+      return absl::PermissionDeniedError(
+          "the console is only for people, and this call is an agent's");
     ABSL_ASSIGN_OR_RETURN(const Console::Address address, console_.Open());
     response.set_console_url(address.url);
     response.set_port(address.port);

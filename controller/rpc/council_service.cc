@@ -86,6 +86,7 @@ class CouncilService final : public v1::CouncilService::Service {
                           backend_.protocols.FindCurrent(project_id));
     input::Resume terms{brought, current.protocol->execution()};
     if (!caller.team) return terms;
+    ABSL_RETURN_IF_ERROR(CheckRoomForWork(backend_, caller));
     ABSL_ASSIGN_OR_RETURN(const Config config, backend_.team.ReadSettings());
     credentials.Clear();
     ABSL_ASSIGN_OR_RETURN(*terms.settings.mutable_participants(),
@@ -165,6 +166,7 @@ class CouncilService final : public v1::CouncilService::Service {
   absl::Status Handle(const Caller& caller, const v1::ResumeDeliberationRequest& request,
                       v1::ResumeDeliberationResponse& response) {
     ABSL_ASSIGN_OR_RETURN(const v1::Deliberation deliberation, Read(request));
+    ABSL_RETURN_IF_ERROR(CheckOwner(caller, request.project_id(), {deliberation.submitter()}));
     v1::Credentials credentials = request.credentials();
     ABSL_ASSIGN_OR_RETURN(const input::Resume resume,
                           Equip(caller, request.project_id(), NamesOf(deliberation),

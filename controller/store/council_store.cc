@@ -38,11 +38,11 @@ void Save(Sql& sql, const CouncilTransition& next, const std::string& sealed) {
   const v1::Deliberation& own = next.deliberation;
   const bool running = own.status() == v1::DELIBERATION_STATUS_RUNNING;
   sql.Run(R"(
-      UPDATE deliberations SET body = $2, summary = $3, deadline = to_timestamp($4), advice_due = $5,
+      UPDATE deliberations SET body = $2, summary = $3, deadline = to_timestamp($4), advice_due = $5, busy_for = CASE WHEN $6 THEN $8 END,
         credentials = CASE WHEN $6 THEN coalesce(nullif($7, ''::bytea), credentials) END WHERE id = $1)",
           own.id(), Bytes{own.SerializeAsString()}, Bytes{Summary(own).SerializeAsString()},
           own.has_deadline() ? std::optional(own.deadline().seconds() + 1) : std::nullopt,
-          HasAdvice(own), running, Bytes{sealed});
+          HasAdvice(own), running, Bytes{sealed}, own.submitter());
   if (next.statement)
     sql.Run("INSERT INTO statements VALUES ($1, $2, $3)", own.id(), own.statements_size() - 1,
             Bytes{next.statement->SerializeAsString()});

@@ -179,7 +179,12 @@ absl::StatusOr<bool> HasWorkInHand(Database& database) {
 
 absl::StatusOr<int> CountBusyTasks(Database& database, const std::string& submitter) {
   return database.Ask<int>([&](Sql& sql) {
-    return sql.Run("SELECT count(*) FROM tasks WHERE busy_for = $1", submitter)[0][0].as<int>();
+    return sql
+        .Run(
+            "SELECT (SELECT count(*) FROM tasks WHERE busy_for = $1) + (SELECT count(*) FROM "
+            "deliberations WHERE busy_for = $1)",
+            submitter)[0][0]
+        .as<int>();
   });
 }
 

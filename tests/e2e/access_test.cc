@@ -92,7 +92,7 @@ const std::map<std::string, std::string> kAllowed = {
     {"ListProviders", "vapA"},
     {"WatchRecon", "vapA"},
     {"WatchProject", "vapA"},
-    {"CreateConsoleLink", "ovapAS"},
+    {"CreateConsoleLink", "ovpAS"},
     {"ListConsoleProjects", "ovapAS"},
     {"SearchEvents", "vapA"},
     {"VerifyAuditLog", "vapA"},

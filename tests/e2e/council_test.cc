@@ -239,6 +239,8 @@ TEST_F(CouncilTest, AChangeIsReviewedMendedAndLandsOnlyWithAPersonsApproval) {
                 AllOf(HasSubstr("council:peer:birch"), HasSubstr("council:adversary:birch")));
   }
   EXPECT_THAT(implementers, ElementsAre("ash", "cedar"));
+  for (const CouncilTurn& turn : council.turns())
+    EXPECT_THAT(turn.prompt, Not(HasSubstr("I found a change")));
   EXPECT_THAT(project.Events("task_merged"), SizeIs(2));
 }
 
@@ -424,8 +426,9 @@ TEST(CouncilTeamTest, AServerUsesItsOwnParticipantsAndTheSubmitterMayApprove) {
   EXPECT_THAT(council.turns(), SizeIs(5));
   EXPECT_THAT(ana.project->Payload({"council", "list"})["deliberations"], SizeIs(1));
 
-  EXPECT_THAT(team.Add("ben").project->Snodo({"council", "implement", started.id()}).err,
-              HasSubstr("that is for ana"));
+  const UserProject& ben = *team.Add("ben").project;
+  for (const char* verb : {"implement", "resume", "cancel"})
+    EXPECT_THAT(ben.Snodo({"council", verb, started.id()}).err, HasSubstr("that is for ana"));
   const Json passed = ana.project->Payload({"council", "implement", started.id()});
   ASSERT_THAT(passed, EndsAs("escalated"));
   const UserProject& agent = *team.Add("bot", {}, {"agent", "--sponsor", "ben"}).project;

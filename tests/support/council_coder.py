@@ -7,6 +7,8 @@ import re
 import sys
 
 prompt = sys.stdin.read()
+if os.path.exists("change"):
+    prompt += "\nI found a change in my folder."
 host = os.environ["BASE_URL"].removeprefix("http://")
 connection = http.client.HTTPConnection(host)
 connection.request(

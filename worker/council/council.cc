@@ -33,10 +33,15 @@ absl::StatusOr<v1::Statement> Deliberate(const v1::DeliberateWork& work, Reposit
 
 absl::StatusOr<v1::Verdict> ReviewChange(const v1::JudgeWork& work, Repository& repository,
                                          Workspaces& workspaces, StepContext& context) {
-  Speaker speaker(
-      {work.reviewer(), work.peers(), work.validator().type(), work.commit(), work.workspace()},
-      repository, workspaces, context);
-  const std::string instructions = JudgeInstructions(work) + "\n" + Prompt("council_change");
+  // A coder obeys the instruction files and hooks in its folder, which the change could have
+  // written.
+  const bool on_base = work.reviewer().has_coder();
+  Speaker speaker({work.reviewer(), work.peers(), work.validator().type(),
+                   on_base ? work.base_commit() : work.commit(), work.workspace()},
+                  repository, workspaces, context);
+  const std::string instructions =
+      absl::StrCat(JudgeInstructions(work), "\n", Prompt("council_change"),
+                   on_base ? "\nYour folder holds the project as it was before the change.\n" : "");
   return JudgeChange(
       work, work.reviewer().model(), repository, context,
       [&](const std::string& request) -> absl::StatusOr<v1::Verdict> {

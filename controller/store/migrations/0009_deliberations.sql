@@ -5,7 +5,8 @@ CREATE TABLE deliberations (
   body bytea COMPRESSION lz4 NOT NULL DEFAULT '',
   -- What a list shows of it.
   summary bytea NOT NULL DEFAULT '',
-  -- These two are present only while it runs. The keys are sealed.
+  -- These three are present only while it runs. The keys are sealed.
+  busy_for text,
   credentials bytea,
   deadline timestamptz,
   -- It is decided, and its advice has yet to reach its task.
@@ -13,6 +14,7 @@ CREATE TABLE deliberations (
 );
 CREATE INDEX deliberations_by_project ON deliberations (project_id, number);
 CREATE INDEX deliberations_by_deadline ON deliberations (deadline) WHERE deadline IS NOT NULL;
+CREATE INDEX deliberations_at_work ON deliberations (busy_for) WHERE busy_for IS NOT NULL;
 CREATE INDEX deliberations_with_advice ON deliberations (number) WHERE advice_due;
 
 -- With their prompts and replies.

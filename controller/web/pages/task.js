@@ -237,7 +237,7 @@ export async function taskPage(visit) {
     await Promise.all([changes.update(task), timeline.update(task)]);
     for (const part of [top, found, side]) part.show(task);
     spec.show({ spec: task.spec, reworded: task.rewrite?.authored });
-    decision.update(task, changes.shows(task));
+    decision.update(task, changes);
   }
   await show(first);
   visit.onChange(async () => show(await load()));

@@ -13,6 +13,8 @@ export function changesPanel(visit) {
   const element = h('div', 'stack');
   /** @type {string | undefined} */
   let shown;
+  let omitted = 0;
+  let limit = 0;
 
   /**
    * @param {string} taskId
@@ -37,6 +39,8 @@ export function changesPanel(visit) {
         diffView(text(diff)),
       );
       shown = commit;
+      omitted = Number(omittedLines);
+      limit = maxLines;
     } catch (error) {
       fill(element, failure(error));
       shown = undefined;
@@ -47,10 +51,14 @@ export function changesPanel(visit) {
     element,
     /** @param {Task} task Whether this shows the task's present commit, or that it has none. */
     shows: (task) => shown === (changeOf(task)?.commit ?? ''),
+    omittedLines: () => omitted,
     /** @param {Task} task */
     async update(task) {
-      if (this.shows(task)) return;
-      if (changeOf(task)) return load(task.id, LINES_FETCHED_FIRST);
+      // Whoever decides is shown all that there is.
+      const wanted = task.pendingDecisions.length > 0 ? 0 : LINES_FETCHED_FIRST;
+      if (this.shows(task) && !(omitted > 0 && limit > wanted)) return;
+      if (changeOf(task)) return load(task.id, wanted);
+      omitted = 0;
       fill(
         element,
         empty('audit', 'No change', 'The diff appears here once a coder has made one.'),

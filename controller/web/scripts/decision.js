@@ -1,7 +1,7 @@
 // The form by which a person approves or rejects.
 import { call } from './api.js';
 import { fill, h } from './dom.js';
-import { short, text } from './format.js';
+import { count, short, text } from './format.js';
 import { region } from './live.js';
 import { changeOf } from './tasks.js';
 import { address, card, failure, notice, prose } from './widgets.js';
@@ -14,6 +14,7 @@ import { address, card, failure, notice, prose } from './widgets.js';
  * @property {string} commit
  * @property {boolean} stale The questions are not those that the reader began with.
  * @property {boolean} unread The page does not show that commit.
+ * @property {number} omittedLines Of its diff, which do not fit in a page.
  * @property {boolean} mayDecide
  * @property {string} unattendedIn The project's folder, if no CLI attends it on a laptop.
  * @property {boolean} needsPull It lands in a checkout, which a team server cannot reach.
@@ -121,6 +122,12 @@ export function decisionForm(visit) {
           : now.commit
             ? ['An approval is for commit ', h('code', {}, short(now.commit)), ' alone.']
             : 'An approval lets the task go on.',
+        now.omittedLines > 0 &&
+          h(
+            'strong',
+            {},
+            ` The last ${count(now.omittedLines, 'line')} of its diff are not shown.`,
+          ),
         now.needsPull && prose(' It then lands when its submitter runs `snodo task pull`.'),
       ),
     );
@@ -141,9 +148,9 @@ export function decisionForm(visit) {
     element: form.element,
     /**
      * @param {Task} task
-     * @param {boolean} showsChange
+     * @param {ReturnType<import('./changes.js').changesPanel>} changes
      */
-    update(task, showsChange) {
+    update(task, changes) {
       const { attended, mayDecide, pendingCount } = visit.project();
       if (task.pendingDecisions.length === 0) return form.show(decided ? pendingCount : null);
       read ??= task.decisionEtag;
@@ -154,7 +161,8 @@ export function decisionForm(visit) {
         etag: task.decisionEtag,
         commit: task.stage === 'STAGE_PROPOSAL' ? '' : (changeOf(task)?.commit ?? ''),
         stale: read !== task.decisionEtag,
-        unread: task.stage !== 'STAGE_PROPOSAL' && !showsChange,
+        unread: task.stage !== 'STAGE_PROPOSAL' && !changes.shows(task),
+        omittedLines: changes.omittedLines(),
         mayDecide,
         unattendedIn:
           visit.team || attended ? '' : [path, subdirectory].filter(Boolean).map(text).join('/'),
