@@ -131,7 +131,7 @@ TEST_F(CodeTerminalTest, SlashCommandsShowAndChangeTheModelModeAndCost) {
   EXPECT_EQ(LastCall().model, "gpt-4.1");
   EXPECT_THAT(LastCall().text, HasSubstr("`autonomous`"));
   terminal->Type("/cos\t");
-  Say("", "100 tokens in (60 cached), 20 out, cost $0.000270");
+  Say("", "tokens in 100 (60 cached), out 20; cost $0.000270");
   Say("/compact", "now a summary.");
   Say("/clear", "as they were.");
   Say("Again", "Done.");
@@ -168,7 +168,9 @@ TEST_F(CodeTerminalTest, UndoRestoresEveryByteAndNeverLosesWhatTheUserWrote) {
 TEST_F(CodeTerminalTest, AConversationEndsInSubmitPassesTheGateAndLands) {
   project.Govern({}, {{"check.sh", "grep -q good new.txt || { echo it-is-not-good; exit 1; }\n"}});
   const std::string base = project.Head();
-  Script({ShellAnswer("echo bad | tee new.txt dropped"), {.text = "Written."}, ShellAnswer("echo good > new.txt; rm dropped")});
+  Script({ShellAnswer("echo bad | tee new.txt dropped"),
+          {.text = "Written."},
+          ShellAnswer("echo good > new.txt; rm dropped")});
   terminal = Open({"--autonomous"});
   Say("Add the new file", "Written.");
   project.Write({{"a.txt", "my own edit"}, {"scratch", "mine"}});

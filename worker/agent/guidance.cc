@@ -83,7 +83,8 @@ class Reader {
     const absl::StatusOr<std::string> bytes = source.read(path);
     if (absl::IsNotFound(bytes.status())) return "";
     const std::optional<std::string> text = bytes.ok() ? DecodeText(*bytes) : std::nullopt;
-    if (text && text->size() <= kGuidanceFileBytes) return ToUtf8(CleanText(*text));
+    if (text && text->size() <= kGuidanceFileBytes)
+      return absl::StrReplaceAll(ToUtf8(CleanText(*text)), {{"\r", "\n"}});
     guidance_.warnings.push_back(absl::StrCat(PrintablePath(shown + path), " is left out: ",
                                               !bytes.ok() ? bytes.status().message()
                                               : text      ? "it is over 1 MiB"
@@ -95,8 +96,9 @@ class Reader {
     // The opening mark stays, so that findings have the file's own line numbers.
     static const RE2 kFrontMatter(R"((?s)(---[ \t]*\n.*?)(?m:^)---[ \t]*(?:\n|$))");
     std::string yaml;
-    RE2::Consume(&text, kFrontMatter, &yaml);
     Findings findings;
+    if (!RE2::Consume(&text, kFrontMatter, &yaml) && text.starts_with("---"))
+      findings.Error({}, "the front matter has no closing `---`");
     MapReader front(ParseYaml(yaml, findings), "the skill's front matter", findings);
     const std::string name = FirstLine(front.Text("name").value_or(folder_name), 64);
     const std::string description =

@@ -24,7 +24,7 @@ absl::Status Reach(const v1::ModelEndpoint& endpoint, const v1::Credentials& cre
   if (response->status == 401 || response->status == 403)
     return FailedPrecondition(endpoint.base_url(), " refuses the key for `", endpoint.provider(),
                               "`");
-  return response->status < 500
+  return response->status < 500 || response->status == 501
              ? absl::OkStatus()
              : FailedPrecondition(endpoint.base_url(), " answers HTTP ", response->status);
 }

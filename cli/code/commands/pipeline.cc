@@ -193,6 +193,11 @@ Outcome RunPipeline(const Args& args) {
                      absl::StrCat(pipeline.name, ": ", Count(pipeline.stages.size(), "stage"), ", ",
                                   Count(runs.size(), "task")));
 
+  for (const TaskRun& run : runs) {
+    v1::Credentials keys;
+    ABSL_RETURN_IF_ERROR(
+        Annotate(run.setup.models.Resolve(run.setup.models.main, keys).status(), run.task.name));
+  }
   if (pipeline.WidestMode() == Mode::kAutonomous) ABSL_RETURN_IF_ERROR(ConfirmAutonomous());
   Place place = setup.place;
   if (pipeline.WidestMode() != Mode::kPlan) {

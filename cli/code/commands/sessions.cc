@@ -51,7 +51,7 @@ Outcome List(const Args& args) {
 
 std::string DescribeEvent(const Json& event) {
   const std::string kind = TextMember(event, "kind");
-  const std::string text = TextMember(event, "text");
+  std::string text = TextMember(event, "text");
   if (kind == "user") return "\n> " + Hang(text, 2);
   if (kind == "assistant") return text;
   if (kind == "summary") return text.empty() ? "" : "\n[Summary] " + text;
@@ -97,8 +97,8 @@ Outcome Stats(const Args& args) {
       {"MODEL", "CALLS", "TOKENS IN", "TOKENS OUT", "COST"}};
   for (const auto& [model, usage] : models) {
     fields["models"][model] = usage.ToJson();
-    rows.push_back({model, absl::StrCat(usage.calls), absl::StrCat(usage.input_tokens),
-                    absl::StrCat(usage.output_tokens), usage.DescribeCost()});
+    rows.push_back({model, absl::StrCat(usage.calls), usage.DescribeTokens(usage.input_tokens),
+                    usage.DescribeTokens(usage.output_tokens), usage.DescribeCost()});
   }
   std::vector<std::vector<std::string>> tool_rows = {{"TOOL", "CALLS"}};
   tool_rows.reserve(tools.size() + 1);

@@ -50,10 +50,16 @@ std::string Usage::DescribeCost() const {
   return calls_of_unknown_cost == calls ? "unknown" : "over " + Dollars(known_cost);
 }
 
+std::string Usage::DescribeTokens(int64_t count) const {
+  if (unmeasured_calls == 0) return absl::StrCat(count);
+  return unmeasured_calls == calls ? "unknown" : absl::StrCat("over ", count);
+}
+
 std::string Usage::Describe() const {
-  return absl::StrCat(Count(calls, "model call"), ", ", input_tokens, " tokens in (",
-                      cache_read_tokens, " cached), ", output_tokens, " out, cost ",
-                      DescribeCost());
+  return absl::StrCat(
+      Count(calls, "model call"), "; tokens in ", DescribeTokens(input_tokens),
+      cache_read_tokens > 0 ? absl::StrCat(" (", cache_read_tokens, " cached)") : "", ", out ",
+      DescribeTokens(output_tokens), "; cost ", DescribeCost());
 }
 
 }  // namespace snodo::code

@@ -16,6 +16,8 @@ struct Usage {
   // `usage`, and `cost`, which is null unless that of every call is known.
   Json ToJson() const;
   std::string DescribeCost() const;
+  // One of the counts below, allowing for calls that reported none.
+  std::string DescribeTokens(int64_t count) const;
   std::string Describe() const;
 
   int64_t calls = 0;

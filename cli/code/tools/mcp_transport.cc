@@ -124,26 +124,30 @@ class HttpTransport final : public McpTransport {
 
   absl::StatusOr<Json> Send(const Json& message, absl::Time deadline,
                             const Cancellation& cancellation) override {
+    const bool greeting = TextMember(message, "method") == "initialize";
     Json answer;
     EventStream events([&](std::string_view data) {
       Json received = ParseJson(data).value_or(Json());
       if (const Json reply = ReplyTo(received); !reply.is_null())
         Post(reply, deadline, cancellation).IgnoreError();
       if (Answers(received, message)) answer = std::move(received);
-      return absl::OkStatus();
+      // A server need not close the stream. Only the greeting's headers are worth the wait.
+      return answer.is_null() || greeting ? absl::OkStatus() : absl::CancelledError();
     });
     std::string body;
-    ABSL_ASSIGN_OR_RETURN(
-        HttpResponse response, Post(message, deadline, cancellation, [&](std::string_view bytes) {
+    absl::StatusOr<HttpResponse> posted =
+        Post(message, deadline, cancellation, [&](std::string_view bytes) {
           return body.append(bytes).size() <= kMessageBytes ? events.Feed(bytes) : TooLong();
-        }));
+        });
+    if (!answer.is_null() && !greeting) return answer;
+    ABSL_ASSIGN_OR_RETURN(HttpResponse response, std::move(posted));
     if (response.status / 100 != 2)
       return absl::UnavailableError(
           absl::StrCat("HTTP ", response.status, ": ", FirstLine(ToUtf8(response.body), 200)));
     if (!message.contains("id")) return Json();
     if (answer.is_null()) answer = ParseJson(body).value_or(Json());
     if (!Answers(answer, message)) return absl::UnavailableError("its reply holds no answer");
-    if (TextMember(message, "method") == "initialize") {
+    if (greeting) {
       headers_.push_back("MCP-Protocol-Version: " +
                          TextMember(Member(answer, "result"), "protocolVersion"));
       if (response.headers.contains("mcp-session-id"))

@@ -161,8 +161,7 @@ std::vector<Path> UserTree::Guarded() const {
   all.insert(layout().hooks.begin(), layout().hooks.end());
   std::vector<Path> outermost;
   for (const Path& path : all) {
-    if (outermost.empty() || !IsWithin(path, outermost.back()))
-      outermost.push_back(path);
+    if (outermost.empty() || !IsWithin(path, outermost.back())) outermost.push_back(path);
   }
   return outermost;
 }
@@ -177,7 +176,7 @@ absl::StatusOr<std::string> UserTree::Writable(const std::string& path) const {
   struct stat file{};
   if (lstat(full.c_str(), &file) != 0) {
     // A link to nothing is not resolved, and must not be written through.
-    const absl::Status way = Layers({place_.root}).Read(real, 0).status();
+    absl::Status way = Layers({place_.root}).Read(real, 0).status();
     if (!absl::IsNotFound(way)) return way;
   } else if (!S_ISREG(file.st_mode) || (file.st_mode & 0222) == 0) {
     return FailedPrecondition(PrintablePath(path), " is read-only, or is not a plain file");
