@@ -20,7 +20,8 @@ absl::Status StageInstallation(const Path& bundle, const Path& context) {
   std::error_code error;
   fs::copy(bundle, context / "lib/snodo",
            fs::copy_options::recursive | fs::copy_options::copy_symlinks, error);
-  for (const char* name : {"snodo", "snodo-code", "snodo-controller", "snodo-runner", "snodo-worker"}) {
+  for (const char* name :
+       {"snodo", "snodo-code", "snodo-controller", "snodo-runner", "snodo-worker"}) {
     if (!error) fs::copy_file(SiblingProgram(name), context / "bin" / name, error);
   }
   return error ? absl::ErrnoToStatus(error.value(), "cannot copy snodo to " + context.native())

@@ -146,12 +146,15 @@ TEST_F(CodeTest, HooksThatAreNotThereYetAndARepositoryThatACommandMakesAreGuarde
   Script({UseTool("list_files", Json::object())});
   Prompt("Go", {"--plan"});
   EXPECT_FALSE(project.Has("hooks"));
-  Script({Together({WriteFileAnswer("hooks/a", "x"), ShellAnswer("mkdir ../hooks; touch ../hooks/b x; git init -q")})});
+  Script({Together({WriteFileAnswer("hooks/a", "x"),
+                    ShellAnswer("mkdir ../hooks; touch ../hooks/b x; git init -q")})});
 
-  const Ran ran = machine.Run(machine.SnodoWords({"code", "-p", "Go", "--autonomous", "--submit"}), project.folder() / "sub");
+  const Ran ran = machine.Run(machine.SnodoWords({"code", "-p", "Go", "--autonomous", "--submit"}),
+                              project.folder() / "sub");
 
   EXPECT_THAT(Must(ListFolder(project.folder() / "hooks")), IsEmpty());
-  EXPECT_THAT(ran.err, AllOf(HasSubstr("Warning: a command has made"), HasSubstr("Error: a command has made")));
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("Warning: a command has made"),
+                             HasSubstr("Error: a command has made")));
 }
 
 TEST_F(CodeTest, CommandsReachOnlyAllowedHosts) {
@@ -238,8 +241,8 @@ TEST_F(CodeTest, M4ARepeatedCallIsStopped) {
 
   EXPECT_EQ(result["stop_reason"], "repeating");
   EXPECT_THAT(TextMember(result, "error"), HasSubstr("5 times: read_file a.txt"));
-Script({});
-EXPECT_THAT(Code({"--continue"}), Exits(0));
+  Script({});
+  EXPECT_THAT(Code({"--continue"}), Exits(0));
 }
 
 // The server refuses a request whose calls lack results, or whose reasoning is not as it sent it.
@@ -335,7 +338,7 @@ TEST_F(CodeTest, EachBudgetWarnsOnceAtEachMarkAndStopsWithTheWorkKept) {
   models.Script(
       [](const ModelCall& call) { return WriteFileAnswer("count", absl::StrCat(call.turn + 1)); });
   WriteSno({{"config.toml", "[budget]\nturns = 100\n"}});
-// A call is 120 tokens.
+  // A call is 120 tokens.
   for (const auto& [flag, limit, reason] : {std::tuple("--max-turns", "20", "max_turns"),
                                             {"--max-tokens", "2400", "max_tokens"},
                                             {"--max-tool-calls", "20", "max_tool_calls"}}) {
@@ -349,7 +352,7 @@ TEST_F(CodeTest, EachBudgetWarnsOnceAtEachMarkAndStopsWithTheWorkKept) {
     EXPECT_EQ(project.Read("count"), "20");
   }
   WriteSno({{"config.toml", ""}});
-EXPECT_EQ(Prompt("Go", {"--mode", "auto-edits"})["turns"], 25);
+  EXPECT_EQ(Prompt("Go", {"--mode", "auto-edits"})["turns"], 25);
   WriteSno({{"config.toml", "[budget]\ncost = 0.0005\n"}});
   EXPECT_EQ(Prompt("Go")["stop_reason"], "max_cost");
   EXPECT_THAT(TextMember(Prompt("Go", {"-m", "claude-unpriced"}), "error"),

@@ -152,7 +152,7 @@ class Dialogue {
   Answer Clear(const std::string&) {
     const Interruptible interruptible;
     ABSL_RETURN_IF_ERROR(SaveWork(*session_));
-Setup setup = session_->setup;
+    Setup setup = session_->setup;
     setup.place = session_->place();
     SessionOptions options = session_->options;
     options.mode = session_->permissions.mode();

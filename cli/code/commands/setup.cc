@@ -4,13 +4,14 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
+#include <iostream>
+
 #include "cli/code/commands/commands.h"
 #include "cli/code/screen/keyboard.h"
 #include "cli/code/tree/worktree.h"
 #include "cli/shell/warning.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
-#include <iostream>
 
 namespace snodo::code {
 namespace {
@@ -99,7 +100,8 @@ absl::Status ConfirmAutonomous() {
   if (!HasTerminal())
     return FailedPrecondition(
         "`autonomous` needs a confirmation on a terminal, or SNO_AUTONOMOUS_CONFIRMED=1");
-  const bool confirmed = Confirm("The agent will edit files and run commands without asking. Go on?");
+  const bool confirmed =
+      Confirm("The agent will edit files and run commands without asking. Go on?");
   // Ctrl-C leaves these in error, and the question may be asked again.
   std::cin.clear();
   clearerr(stdin);

@@ -33,7 +33,8 @@ absl::StatusOr<std::vector<std::string>> PathsToStage(Session& session) {
     ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> own, snapshots->Paths(change));
     touched.insert(own.begin(), own.end());
   }
-  ABSL_ASSIGN_OR_RETURN(const std::vector<UserTree::Status> statuses, session.bench->tree.ReadStatus(/*untracked=*/false));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<UserTree::Status> statuses,
+                        session.bench->tree.ReadStatus(/*untracked=*/false));
   for (const UserTree::Status& status : statuses) {
     if (status.staged != ' ' && touched.contains(status.path)) paths.push_back(status.path);
   }

@@ -87,7 +87,7 @@ class LocalSite final : public Site {
     const absl::StatusOr<Snapshots::Survey> before = snapshots->Look();
     command.timeout = std::min(command.timeout, session_.budget.deadline() - absl::Now());
     std::set<std::string> refused;
-const bool had_none = session_.place().CheckNoNewRepository().ok();
+    const bool had_none = session_.place().CheckNoNewRepository().ok();
     absl::StatusOr<v1::CommandRun> run =
         bench_.shell->Run(std::move(command), cancellation_, refused);
     if (const absl::Status made = session_.place().CheckNoNewRepository(); had_none && !made.ok())

@@ -39,10 +39,12 @@ Path Place::store() const {
 }
 
 absl::Status Place::CheckNoNewRepository() const {
-  for (Path above = folder(); IsWithin(above, root) && (above != root || !in_git); above = above.parent_path()) {
+  for (Path above = folder(); IsWithin(above, root) && (above != root || !in_git);
+       above = above.parent_path()) {
     if (!Exists(above / ".git")) continue;
-    return FailedPrecondition("a command has made ", (above / ".git").native(),
-                              "; remove it, or read its configuration and hooks before you run git there");
+    return FailedPrecondition(
+        "a command has made ", (above / ".git").native(),
+        "; remove it, or read its configuration and hooks before you run git there");
   }
   return absl::OkStatus();
 }
@@ -53,6 +55,5 @@ absl::Status Place::CheckIsProject() const {
       "the agent can read all of ", root.native(),
       ", which holds your home folder or your keys; run it in a project's folder");
 }
-
 
 }  // namespace snodo::code

@@ -17,7 +17,8 @@ struct Place {
   bool is_worktree() const { return root != origin; }
   // Refuses a root that holds the user's home or keys, since tools may read all of it.
   absl::Status CheckIsProject() const;
-  // Refuses a `.git` that has appeared at or above the current folder, whose configuration git would obey.
+  // Refuses a `.git` that has appeared at or above the current folder, whose configuration git
+  // would obey.
   absl::Status CheckNoNewRepository() const;
 
   // With no link in it.

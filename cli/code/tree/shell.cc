@@ -39,8 +39,8 @@ std::vector<Mount> Shell::Mounts() const {
   std::map<Path, bool> paths = {{root, true}};
   for (const Path& guarded : tree_.Guarded()) {
     // Only what exists can be made read-only.
- if (!Exists(guarded)) MakeFolders(guarded).IgnoreError();
-paths[guarded] = false;
+    if (!Exists(guarded)) MakeFolders(guarded).IgnoreError();
+    paths[guarded] = false;
     // A mount cannot be renamed, so nothing can be moved aside for another to take its name.
     for (Path above = guarded.parent_path(); IsWithin(above, root); above = above.parent_path())
       paths.emplace(above, true);

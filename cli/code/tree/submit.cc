@@ -39,7 +39,7 @@ absl::StatusOr<Submitted> Submit(const UserTree& tree, const std::vector<std::st
                                  const std::function<void(const std::string&)>& say) {
   const Place& place = tree.place();
   ABSL_RETURN_IF_ERROR(CheckCanSubmit(place));
-ABSL_RETURN_IF_ERROR(place.CheckNoNewRepository());
+  ABSL_RETURN_IF_ERROR(place.CheckNoNewRepository());
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Head head, UserRepository(place.root).ReadHead());
   const std::string branch = place.is_worktree() ? place.base_branch : head.checkout.branch();
   const std::string target = "refs/heads/" + branch;

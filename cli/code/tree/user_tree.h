@@ -41,7 +41,8 @@ class UserTree {
   absl::Status Walk(const std::string& path, const FileVisitor& visit) const;
 
   // What could make git or snodo run a program or change its rules: git's folders, hooks and
-  // included configuration, and `.snodo/`. Each is absolute, and only a folder of hooks may be absent.
+  // included configuration, and `.snodo/`. Each is absolute, and only a folder of hooks may be
+  // absent.
   std::vector<Path> Guarded() const;
   // Resolves `path`, and refuses one that is guarded or read-only.
   absl::StatusOr<std::string> Writable(const std::string& path) const;
@@ -52,7 +53,7 @@ class UserTree {
   struct Layout {
     std::vector<std::string> submodules;
     std::vector<Path> guarded;
-std::vector<Path> hooks;
+    std::vector<Path> hooks;
   };
   const Layout& layout() const;
   Layout ReadLayout() const;
