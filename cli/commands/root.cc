@@ -43,7 +43,7 @@ const Command& RootCommand() {
       .subcommands = {
           InitCommand(),
           RunCommand(),
-          // Only for the help: `main` hands its arguments to another program.
+          // Only for the help: see agent_handover.cc.
           {.name = "code", .help = "Work on the code with an agent, in the terminal"},
           SubmitCommand(),
           ValidateCommand(),
