@@ -131,7 +131,7 @@ TEST_F(CodeTerminalTest, SlashCommandsShowAndChangeTheModelModeAndCost) {
   EXPECT_EQ(LastCall().model, "gpt-4.1");
   EXPECT_THAT(LastCall().text, HasSubstr("`autonomous`"));
   terminal->Type("/cos\t");
-  Say("", "100 tokens in (60 cached), 20 out, cost $0.000270");
+  Say("", "tokens in 100 (60 cached), out 20; cost $0.000270");
   Say("/compact", "now a summary.");
   Say("/clear", "as they were.");
   Say("Again", "Done.");
