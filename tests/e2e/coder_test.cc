@@ -159,6 +159,20 @@ std::string Post(const std::string& path, const std::string& more = "") {
       R"("messages": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]}' )");
 }
 
+TEST_F(OwnCoderTest, IsGivenTheCommittedContextFilesAndSkills) {
+  project.Govern({}, {{"SNO.md", "Use tabs"},
+                      {".sno/skills/tidy/SKILL.md", "---\ndescription: Tidies up\n---\nSweep"}});
+  project.Write({{"AGENTS.md", "Not committed"}});
+  Describe("");
+
+  ASSERT_THAT(Run("cp ~/.snodo-task.md prompt"), EndsAs("landed"));
+
+  EXPECT_THAT(project.Read("prompt"),
+              AllOf(HasSubstr("# Context: SNO.md\n\nUse tabs"),
+                    HasSubstr("- .sno/skills/tidy/SKILL.md: Tidies up"),
+                    Not(HasSubstr("load_skill")), Not(HasSubstr("Not committed"))));
+}
+
 TEST_F(OwnCoderTest, AHostOffTheAllowListIsNotReached) {
   std::atomic<int> requests = 0;
   const HttpServer allowed(

@@ -63,17 +63,19 @@ class Reader {
     }
   }
 
-  Guidance Finish() && {
+  Guidance Finish(SkillsBy by) && {
     if (guidance_.prompt.size() > kWarnAboveBytes) {
       guidance_.warnings.push_back(absl::StrCat(
           "the context files hold ", guidance_.prompt.size() / 1000,
           " KB, over 50 KB, and go with every call; move what is seldom needed into skills"));
     }
+    const bool by_tool = by == SkillsBy::kTool;
     if (!guidance_.skills.empty())
-      guidance_.prompt +=
-          "\n# Skills\n\nWhen one fits the work, read it with `load_skill` first.\n\n";
+      absl::StrAppend(&guidance_.prompt, "\n# Skills\n\nWhen one fits the work, read it ",
+                      by_tool ? "with `load_skill` " : "", "first.\n\n");
     for (const auto& [name, skill] : guidance_.skills)
-      absl::StrAppend(&guidance_.prompt, "- ", name, ": ", skill.description, "\n");
+      absl::StrAppend(&guidance_.prompt, "- ", by_tool ? name : skill.path, ": ", skill.description,
+                      "\n");
     return std::move(guidance_);
   }
 
@@ -104,7 +106,7 @@ class Reader {
     const std::string description =
         CleanText(front.Text("description").value_or(FirstLine(text, 200)));
     Skill skill{absl::StrReplaceAll(Head(description, kDescriptionBytes), {{"\n", " "}}),
-                ReadAllowedTools(front), front.Text("model").value_or(""), CleanText(text)};
+                ReadAllowedTools(front), front.Text("model").value_or(""), CleanText(text), shown};
     front.ReportUnknownKeys(MapReader::Unknown::kAllowed);
     if (findings.has_errors()) {
       guidance_.warnings.push_back("a skill is left out: " + CleanText(findings.Format(shown)));
@@ -139,7 +141,7 @@ GuidanceSource CommittedGuidance(const Repository& repository, const std::string
 }
 
 Guidance ReadGuidance(const GuidanceSource* personal, const GuidanceSource& project,
-                      const std::string& subdirectory) {
+                      const std::string& subdirectory, SkillsBy by) {
   std::vector<std::string> folders = {""};
   for (const std::string_view name : absl::StrSplit(subdirectory, '/', absl::SkipEmpty()))
     folders.push_back(JoinPath(folders.back(), name));
@@ -151,7 +153,7 @@ Guidance ReadGuidance(const GuidanceSource* personal, const GuidanceSource& proj
   if (personal != nullptr) reader.AddSkills(*personal, "~/.sno/", "skills");
   for (const std::string& folder : folders)
     reader.AddSkills(project, "", JoinPath(folder, ".sno/skills"));
-  return std::move(reader).Finish();
+  return std::move(reader).Finish(by);
 }
 
 Tool SkillTool(const Guidance& guidance, std::function<absl::Status(const Skill&)> on_load) {

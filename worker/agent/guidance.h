@@ -31,6 +31,7 @@ struct Skill {
   std::optional<std::vector<std::string>> allowed_tools;
   std::string model;
   std::string body;
+  std::string path;
 };
 
 struct Guidance {
@@ -42,9 +43,12 @@ struct Guidance {
   std::vector<std::string> warnings;
 };
 
+// How the prompt says that a skill is to be read. An external coder has no tool of ours.
+enum class SkillsBy { kTool, kPath };
+
 // Reads `project` from its root down to `subdirectory`. `personal` is `~/.sno`, and may be null.
 Guidance ReadGuidance(const GuidanceSource* personal, const GuidanceSource& project,
-                      const std::string& subdirectory);
+                      const std::string& subdirectory, SkillsBy by = SkillsBy::kTool);
 
 // `load_skill`. An error from `on_load` is the call's. `guidance` must outlive the tool.
 Tool SkillTool(const Guidance& guidance,

@@ -15,18 +15,35 @@
 namespace snodo {
 namespace {
 
+// From the task's base, so that no attempt writes the instructions of the next.
+absl::StatusOr<Guidance> GuidanceFor(const v1::CodeWork& work, const Workspace& workspace,
+                                     SkillsBy by, const StepContext& context) {
+  ABSL_ASSIGN_OR_RETURN(const CommitInfo base,
+                        workspace.repository().ReadCommit(work.workspace().base_commit()));
+  Guidance guidance = ReadGuidance(nullptr, CommittedGuidance(workspace.repository(), base.tree),
+                                   work.workspace().subdirectory(), by);
+  for (const std::string& warning : guidance.warnings) context.say(warning);
+  return guidance;
+}
+
+absl::StatusOr<v1::CoderReport> RunExternal(const v1::CodeWork& work, Workspace& workspace,
+                                            StepContext& context) {
+  ABSL_ASSIGN_OR_RETURN(const Guidance guidance,
+                        GuidanceFor(work, workspace, SkillsBy::kPath, context));
+  return RunExternalCoder(
+      work,
+      {CoderInstructions(Prompt("coder_external"), work),
+       guidance.prompt + (guidance.prompt.empty() ? "" : "\n") + CoderTask(work)},
+      workspace, context);
+}
+
 absl::StatusOr<v1::CoderReport> RunBuiltInAgent(const v1::CodeWork& work, Workspace& workspace,
                                                 StepContext& context) {
   if (work.model().endpoints().empty())
     return InvalidArgument("the run names no model for the coder");
   const absl::Time deadline = absl::Now() + absl::Seconds(work.timeout_seconds());
-  // From the task's base, so that no attempt writes the instructions of the next.
-  ABSL_ASSIGN_OR_RETURN(const CommitInfo base,
-                        workspace.repository().ReadCommit(work.workspace().base_commit()));
-  const Guidance guidance =
-      ReadGuidance(nullptr, CommittedGuidance(workspace.repository(), base.tree),
-                   work.workspace().subdirectory());
-  for (const std::string& warning : guidance.warnings) context.say(warning);
+  ABSL_ASSIGN_OR_RETURN(const Guidance guidance,
+                        GuidanceFor(work, workspace, SkillsBy::kTool, context));
   std::vector<Tool> tools = WorkspaceTools(
       workspace, {work.protected_paths().begin(), work.protected_paths().end()}, deadline);
   if (!guidance.skills.empty()) tools.push_back(SkillTool(guidance));
@@ -90,9 +107,7 @@ absl::StatusOr<v1::CoderReport> RunCoder(const v1::CodeWork& work, Workspace& wo
     case v1::CODER_KIND_COMMAND:
       return RunCommand(work, workspace);
     case v1::CODER_KIND_EXTERNAL:
-      return RunExternalCoder(work,
-                              {CoderInstructions(Prompt("coder_external"), work), CoderTask(work)},
-                              workspace, context);
+      return RunExternal(work, workspace, context);
     case v1::CODER_KIND_MOCK:
       return RunMock(work, workspace, context);
     default:
