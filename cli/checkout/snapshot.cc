@@ -2,28 +2,30 @@
 
 #include "cli/checkout/git_command.h"
 #include "common/base/text.h"
+#include "common/config/config.h"
 
 namespace snodo {
 namespace {
 
-absl::StatusOr<std::string> CommitTree(const UserRepository& repository, const std::string& tree,
-                                       const std::string& message) {
-  ABSL_ASSIGN_OR_RETURN(const std::string head_tree, repository.Run({"rev-parse", "HEAD^{tree}"}));
-  if (tree == head_tree) return repository.Run({"rev-parse", "HEAD"});
+absl::StatusOr<std::string> CommitTree(const UserRepository& repository, const std::string& head,
+                                       const std::string& tree, const std::string& message) {
+  ABSL_ASSIGN_OR_RETURN(const std::string head_tree,
+                        repository.Run({"rev-parse", head + "^{tree}"}));
+  if (tree == head_tree) return head;
   ABSL_ASSIGN_OR_RETURN(const Fd text, MemoryFile(message));
-  return repository.Run({"commit-tree", "--no-gpg-sign", "-p", "HEAD", tree}, text.get());
+  return repository.Run({"commit-tree", "--no-gpg-sign", "-p", head, tree}, text.get());
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> CommitIndex(const UserRepository& repository,
+absl::StatusOr<std::string> CommitIndex(const UserRepository& repository, const std::string& head,
                                         const std::string& message) {
   ABSL_ASSIGN_OR_RETURN(const std::string tree, repository.Run({"write-tree"}));
-  return CommitTree(repository, tree, message);
+  return CommitTree(repository, head, tree, message);
 }
 
 absl::StatusOr<std::string> CommitWorkingTree(const UserRepository& repository,
-                                              const std::string& message) {
+                                              const std::string& head, const std::string& message) {
   ABSL_ASSIGN_OR_RETURN(const Path own, repository.Run({"rev-parse", "--path-format=absolute",
                                                         "--git-path", "index"}));
   ABSL_ASSIGN_OR_RETURN(const TempFolder scratch, TempFolder::Create(own.parent_path()));
@@ -40,9 +42,29 @@ absl::StatusOr<std::string> CommitWorkingTree(const UserRepository& repository,
     ABSL_RETURN_IF_ERROR(GitOutcome(output));
     return CleanText(output.out);
   };
-  ABSL_RETURN_IF_ERROR(run({"add", "--all", "."}).status());
+  ABSL_RETURN_IF_ERROR(run(OnAllButHome({"add", "--all"}, repository.folder())).status());
+  // A person may have staged some of it.
+  if (const Path home = SnodoHome(); IsWithin(home, repository.folder()))
+    ABSL_RETURN_IF_ERROR(run({"--literal-pathspecs", "rm", "-r", "--cached", "--force",
+                              "--ignore-unmatch", "--", home})
+                             .status());
   ABSL_ASSIGN_OR_RETURN(const std::string tree, run({"write-tree"}));
-  return CommitTree(repository, tree, message);
+  return CommitTree(repository, head, tree, message);
+}
+
+std::vector<std::string> OnAllButHome(std::vector<std::string> arguments, const Path& folder) {
+  arguments.insert(arguments.end(), {"--", "."});
+  const Path home = SnodoHome();
+  if (!IsWithin(home, folder)) return arguments;
+  // A pattern with each letter escaped, since `git add` refuses the plain name of an ignored folder
+  // even as an exclusion.
+  std::string pattern = ":(exclude,glob)";
+  for (const char letter : (home / "").native().substr((folder / "").native().size())) {
+    if (letter != '/') pattern += '\\';
+    pattern += letter;
+  }
+  arguments.push_back(pattern + "**");
+  return arguments;
 }
 
 }  // namespace snodo

@@ -200,6 +200,14 @@ Outcome Uninstall(const Args& args, bool all) {
         "--mode, --all and --orphans exclude each other, and --purge does not go with --mode");
   const bool own = purge || !(all || orphans);
   ABSL_ASSIGN_OR_RETURN(const ServedFiles files, own ? FindServedFiles(args) : ServedFiles());
+  // The path of a project that has moved leads to the current project, or to one around it.
+  if (purge && files.protocol != files.project.protocol_path() &&
+      (!Exists(files.protocol) ||
+       FindProjectRoot(files.protocol.parent_path()) != files.project.root))
+    return FailedPrecondition(
+        PrintablePath(files.protocol.native()),
+        " is no file of a project, so nothing was removed; leave out --purge to remove its "
+        "entries, or run this in the project without --protocol");
   const auto chosen = [&](const Json& entry) {
     const std::string mode = EntryOption(entry, "--mode");
     return all || (orphans && IsOrphan(entry)) ||

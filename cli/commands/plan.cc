@@ -191,6 +191,7 @@ Command PlanCommand() {
                         {"--mock", kFlag, "A dry run, which records and lands nothing"},
                         {"--model,-m", kText, "The model for the judges and the built-in coder"},
                         {"--coder", kText, "The coder"},
+                        {"--coder-model", kText, "The model for the coder alone"},
                         {"--mode", kText, "Run in this mode instead of the current one"},
                         protocol},
                        Run},

@@ -4,7 +4,6 @@
 #include "cli/mcp/waiting.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/config/config.h"
 #include "common/protocol/tool_grants.h"
 #include "common/task/payload.h"
 #include "common/task/task.h"
@@ -16,13 +15,9 @@ namespace {
 constexpr size_t kFileBytes = 4 * limits::kMiB;
 constexpr size_t kMostNames = 10'000;
 
-// Also keeps a tool from snodo's own folder, should that lie within the project.
 absl::StatusOr<Path> Locate(const ToolCall& call, const std::string& path) {
   ABSL_ASSIGN_OR_RETURN(const Path relative, call.Resolve(path));
-  Path whole = call.open.project.root / relative;
-  if (IsWithin(whole, SnodoHome()) && !IsWithin(call.open.project.root, SnodoHome()))
-    return InvalidArgument(PrintablePath(path), " is in SNODO_HOME, which holds keys");
-  return whole;
+  return call.open.project.root / relative;
 }
 
 ToolResult ReadText(const ToolCall& call) {
@@ -73,7 +68,8 @@ ToolResult RunTests(const ToolCall& call) {
   ABSL_ASSIGN_OR_RETURN(const Path path, call.Resolve(call.Text("test_path")));
   const UserRepository repository(open.project.root);
   ABSL_ASSIGN_OR_RETURN(UserRepository::Head head, repository.ReadRef("HEAD"));
-  ABSL_ASSIGN_OR_RETURN(head.commit, CommitWorkingTree(repository, "Tests of the working tree"));
+  ABSL_ASSIGN_OR_RETURN(head.commit,
+                        CommitWorkingTree(repository, head.commit, "Tests of the working tree"));
   // None of the mode's validators is asked, so none needs a key.
   ABSL_ASSIGN_OR_RETURN(const v1::SubmitTaskRequest inquiry,
                         InquiryRequest(open, {.rules = call.rules}, {}, head));

@@ -5,6 +5,7 @@
 #include "cli/mcp/work_branch.h"
 #include "common/base/limits.h"
 #include "common/base/text.h"
+#include "common/config/config.h"
 
 namespace snodo::mcp {
 namespace {
@@ -15,7 +16,7 @@ constexpr size_t kOutputBytes = limits::kMiB;
 ToolResult Read(const ToolCall& call, std::vector<std::string> arguments,
                 std::string_view if_empty) {
   arguments.insert(arguments.begin(), "--no-optional-locks");
-  arguments.insert(arguments.end(), {"--", "."});
+  arguments = OnAllButHome(std::move(arguments), call.open.project.root);
   std::string text;
   size_t total = 0;
   ABSL_RETURN_IF_ERROR(UserRepository(call.open.project.root)
@@ -34,37 +35,59 @@ ToolResult Read(const ToolCall& call, std::vector<std::string> arguments,
 ToolResult StageFiles(const ToolCall& call) {
   const std::vector<std::string> paths = call.List("paths");
   if (paths.empty()) return InvalidArgument("name the paths to stage");
-  std::vector<std::string> arguments = {"--literal-pathspecs", "add", "--"};
+  const Path& root = call.open.project.root;
+  const Path home = SnodoHome();
+  std::vector<Path> around_home;
+  std::vector<std::string> others;
   for (const std::string& path : paths) {
     ABSL_RETURN_IF_ERROR(call.Resolve(path).status());
-    arguments.push_back(path);
+    // As git reads it, which follows no link.
+    const Path named = (root / path / "x").lexically_normal().parent_path();
+    if (IsWithin(home, named)) {
+      around_home.push_back(named);
+    } else {
+      others.push_back(path);
+    }
   }
-  ABSL_RETURN_IF_ERROR(UserRepository(call.open.project.root).Run(std::move(arguments)).status());
+  if (!others.empty()) {
+    others.insert(others.begin(), {"--literal-pathspecs", "add", "--"});
+    ABSL_RETURN_IF_ERROR(UserRepository(root).Run(std::move(others)).status());
+  }
+  for (const Path& folder : around_home)
+    ABSL_RETURN_IF_ERROR(UserRepository(folder).Run(OnAllButHome({"add"}, folder)).status());
   return "Staged " + ListPaths(paths) + ".";
 }
 
 ToolResult Commit(const ToolCall& call) {
   const UserRepository repository(call.open.project.root);
   ABSL_ASSIGN_OR_RETURN(const UserRepository::Head head, repository.ReadHead());
-  if (repository.Run({"diff", "--cached", "--quiet"}).ok())
-    return FailedPrecondition("nothing is staged; call stage_files first");
-  const std::string message = CleanText(call.Text("message")) + "\n";
+  if (repository.Run({"rev-parse", "--verify", "--quiet", "MERGE_HEAD"}).ok())
+    return FailedPrecondition(
+        "a merge is under way in the checkout; a person must finish or abort it");
   const std::string& branch = head.checkout.branch();
-  if (WorkBranches(repository.folder()).TargetOf(branch).empty()) {
-    ABSL_ASSIGN_OR_RETURN(const std::string commit, CommitIndex(repository, message));
+  ABSL_ASSIGN_OR_RETURN(
+      const std::string commit,
+      CommitIndex(repository, head.commit, CleanText(call.Text("message")) + "\n"));
+  // The index that was read may have been another branch's.
+  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head now, repository.ReadHead());
+  if (now.commit != head.commit || now.checkout.branch() != branch)
+    return absl::AbortedError(
+        "the checkout moved meanwhile, so nothing was committed; call this again if it is on the "
+        "right branch");
+  if (commit == head.commit) return FailedPrecondition("nothing is staged; call stage_files first");
+  const WorkBranches branches(repository.folder());
+  if (branches.TargetOf(branch).empty()) {
     ABSL_ASSIGN_OR_RETURN(const Landing landing, LandThroughGate(call, commit, branch));
     return landing.text;
   }
-  ABSL_ASSIGN_OR_RETURN(const Fd text, MemoryFile(message));
-  ABSL_RETURN_IF_ERROR(repository.Run({"commit", "--quiet", "--file=-"}, text.get()).status());
-  ABSL_ASSIGN_OR_RETURN(const std::string commit, repository.Run({"rev-parse", "HEAD"}));
+  ABSL_RETURN_IF_ERROR(branches.Advance(branch, head.commit, commit));
   return absl::StrCat("Committed ", commit, " on the work branch ", branch, ".");
 }
 
 ToolResult CreateBranch(const ToolCall& call) {
   const WorkBranches branches(call.open.project.root);
   const std::string name = call.Text("name");
-  ABSL_RETURN_IF_ERROR(branches.Enter(name));
+  ABSL_RETURN_IF_ERROR(branches.Enter(name, call.served.protocol_path()));
   return absl::StrCat("On the work branch ", name, ", which merges into ", branches.TargetOf(name),
                       ".");
 }
@@ -80,7 +103,8 @@ ToolResult MergeBranch(const ToolCall& call) {
 ToolResult DeleteBranch(const ToolCall& call) {
   const std::string name = call.Text("branch");
   if (const WorkBranches branches(call.open.project.root); !branches.TargetOf(name).empty()) {
-    ABSL_ASSIGN_OR_RETURN(const std::string tip, branches.Delete(name));
+    ABSL_ASSIGN_OR_RETURN(const std::string tip,
+                          branches.Delete(name, call.served.protocol_path()));
     return absl::StrCat("Deleted ", name, ", which was at ", tip, ".");
   }
   const std::optional<v1::Task> task = TaskAt(call, name);
@@ -122,7 +146,7 @@ Tools GitTools() {
        Commit},
       {"create_branch",
        "Makes a work branch from the current branch, and switches to it. Switches back to one that "
-       "exists.",
+       "exists, unless it holds another protocol.",
        {Required("name", kText, "The branch")},
        CreateBranch},
       {"merge_branch",

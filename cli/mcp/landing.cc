@@ -1,6 +1,7 @@
 #include "cli/mcp/landing.h"
 
 #include "cli/checkout/repository.h"
+#include "cli/mcp/work_branch.h"
 #include "common/base/text.h"
 #include "common/task/task.h"
 
@@ -57,7 +58,13 @@ absl::StatusOr<Landing> LandThroughGate(const ToolCall& call, const std::string&
                           call.RunInMode("task land", {{"ID", task_id}, {"--into", into}}));
     return Describe(payload);
   };
-  if (const std::optional<v1::Task> task = TaskAt(call, ref)) return land(task->id());
+  // A work branch may end in a task's commit, and still holds more than that task.
+  if (WorkBranches(call.open.project.root).TargetOf(ref).empty()) {
+    const std::optional<v1::Task> task = TaskAt(call, ref);
+    if (task && !IsClosed(*task)) return land(task->id());
+    if (task && task->state() == v1::TASK_STATE_LANDED && ref == task->branch())
+      return FailedPrecondition(task->id(), " has landed already, as ", task->landing().commit());
+  }
 
   ToolCall::Values values = {{"REF", ref}, {"--into", into}, {"--mode", call.rules.mode().id()}};
   if (!spec.empty()) values["--spec"] = spec;

@@ -63,11 +63,13 @@ ToolResult Decompose(const ToolCall& call) {
 
 ToolResult ProposePlan(const ToolCall& call) {
   ABSL_ASSIGN_OR_RETURN(const CurrentPlan plan, CreateWaves(call));
+  const std::string advice = WhoElseRuns(call.Served(), "run_plan");
   return Json{
       {"status", "proposed"},
       {"plan", OutlineJson(plan.files)},
       {"validation", ValidationJson(plan.files)},
-      {"instruction", "Add each task with generate_spec, then call validate_plan and run_plan."}};
+      {"instruction", absl::StrCat("Add each task with generate_spec, then call validate_plan",
+                                   advice.empty() ? " and run_plan." : ". ", advice)}};
 }
 
 ToolResult GenerateSpec(const ToolCall& call) {
@@ -179,7 +181,8 @@ Tools PlanTools() {
       {"run_plan",
        "Runs a plan or resumes it, as a job. If it is running already, returns that job.",
        {plan().As("NAME"), Optional("wave", kNumber, "Only this wave").As("--wave"),
-        Optional("model", kText, "The model for the judges and the built-in coder").As("--model"),
+        Optional("model", kText, "The coder's model. The judges' stay as they are")
+            .As("--coder-model"),
         MockParameter(), Optional("no_isolation", kFlag, "Refused: every task runs in a sandbox"),
         ProtocolParameter(), Optional("wait", kFlag, "Return only when the run is over"),
         Optional("timeout", kNumber, "Seconds to wait; 3600 by default. The run goes on")},

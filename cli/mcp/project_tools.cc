@@ -20,9 +20,7 @@ Tools ProjectTools() {
       {"guide",
        "Explains how to work with this server's tools.",
        {Optional("topic", kText, "By default, the loop and a list of the other topics")},
-       [](const ToolCall& call) -> ToolResult {
-         return Guide(call.rules.mode(), call.Text("topic"));
-       }},
+       [](const ToolCall& call) -> ToolResult { return Guide(call.Served(), call.Text("topic")); }},
       {"survey",
        "Finds the repository's modules, languages, tests and decision records, and where the "
        "protocol has drifted from them.",

@@ -1,6 +1,7 @@
 // What the tools that run plans and queues have in common.
 #pragma once
 
+#include "cli/mcp/guide.h"
 #include "cli/mcp/tool.h"
 
 namespace snodo::mcp {
@@ -16,6 +17,8 @@ inline Parameter ProtocolParameter() {
 // Starts `command` in the background. An agent that could name another protocol could write its own
 // rules.
 inline ToolResult StartRun(const ToolCall& call, std::string_view command) {
+  if (const std::string advice = WhoElseRuns(call.Served(), call.tool.name); !advice.empty())
+    return FailedPrecondition(advice);
   if (std::error_code absent;
       call.Has("protocol") && !equivalent(call.open.project.root / call.Text("protocol"),
                                           call.served.protocol_path(), absent))

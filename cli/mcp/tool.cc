@@ -1,6 +1,7 @@
 #include "cli/mcp/tool.h"
 
 #include "common/base/text.h"
+#include "common/config/config.h"
 
 namespace snodo::mcp {
 namespace {
@@ -122,6 +123,8 @@ absl::StatusOr<Path> ToolCall::Resolve(const std::string& path) const {
   if (error) return InvalidArgument(PrintablePath(path), " cannot be followed: ", error.message());
   if (!IsWithin(whole, root))
     return InvalidArgument(PrintablePath(path), " is outside the project");
+  if (const Path home = SnodoHome(); IsWithin(whole, home) && IsWithin(home, root))
+    return InvalidArgument(PrintablePath(path), " is in SNODO_HOME, which holds keys");
   Path relative = whole.lexically_relative(root);
   for (const Path& part : relative) {
     if (absl::EqualsIgnoreCase(part.native(), ".git"))

@@ -62,8 +62,10 @@ struct ToolCall {
   std::vector<std::string> List(const std::string& name) const;
 
   // `path` from the project's root, with its links resolved; `.` for the root itself. Refuses one
-  // that leads out of the project or into `.git`. It need not exist.
+  // that leads out of the project, or into `.git` or SNODO_HOME. It need not exist.
   absl::StatusOr<Path> Resolve(const std::string& path) const;
+
+  ServedProject::Scope Served() const { return {open.file.protocol, rules.mode()}; }
 
   // The `--json` of a command, given `values` and the arguments that name an option.
   ToolResult Run(std::string_view command, Values values = {}) const;

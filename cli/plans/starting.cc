@@ -45,6 +45,11 @@ absl::StatusOr<v1::Plan> Start(const GovernedProject& open, v1::RunPlanRequest r
   ABSL_ASSIGN_OR_RETURN(const v1::Rules rules, RulesFor(open, request, args));
   RunRequest run{.rules = rules};
   ApplyFlags(args, run);
+  if (args.Has("--coder-model")) {
+    if (open.client.team())
+      return FailedPrecondition("a team server chooses the coder's model; leave out --coder-model");
+    run.model_overrides["coder"] = args.Text("--coder-model");
+  }
   ABSL_ASSIGN_OR_RETURN(*request.mutable_launch(), PrepareLaunch(open, run));
   ABSL_ASSIGN_OR_RETURN(*request.mutable_author(), UserRepository(open.project.root).ReadAuthor());
   ABSL_ASSIGN_OR_RETURN(const Config config, Config::Load(UserConfigPath()));

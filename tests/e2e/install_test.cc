@@ -113,6 +113,12 @@ TEST_F(InstallTest, WhatCannotBeReadOrIsAnotherProjectsIsLeftAlone) {
   EXPECT_THAT(project.Payload({"uninstall", "--orphans", "--yes"})["entries"], SizeIs(2));
 
   project.RunTask("touch x");
+  for (const Path& gone : {twin.folder(), project.folder() / "nested"})
+    EXPECT_THAT(
+        project.Snodo({"uninstall", "--protocol", gone / ".snodo/protocol.yml", "--purge", "--yes"})
+            .err,
+        HasSubstr("no file of a project"));
+  ASSERT_TRUE(project.Has(".snodo"));
   EXPECT_THAT(project.Snodo({"uninstall", "--purge"}, "y\n"), Exits(0));
   EXPECT_FALSE(project.Has(".snodo"));
   EXPECT_THAT(project.Payload({"session", "list"})["sessions"], IsEmpty());

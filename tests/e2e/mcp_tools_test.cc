@@ -58,6 +58,7 @@ TEST_F(McpToolTest, AProducerCannotMergeAndAReviewerLandsItsTask) {
       AllOf(HasSubstr("task_merged"), HasSubstr("memory_summary"), Not(HasSubstr("tool_call"))));
   EXPECT_EQ(reviewer.Order("read", {{"uri", "snodo://audit"}}).back()["event_type"], "task_merged");
   EXPECT_EQ(reviewer.Order("read", {{"uri", "snodo://protocol"}})["protocol_id"], "script");
+  EXPECT_THAT(reviewer.Say("merge_branch", branch), HasSubstr("has landed already"));
 }
 
 TEST_F(McpToolTest, ATargetBranchMovesOnlyThroughTheGate) {
@@ -90,6 +91,89 @@ TEST_F(McpToolTest, ATargetBranchMovesOnlyThroughTheGate) {
   EXPECT_THAT(client.Say("delete_branch", {{"branch", "try"}}), StartsWith("Deleted"));
   EXPECT_EQ(project.Git({"branch", "--show-current"}), "main");
   EXPECT_TRUE(project.Has("fine"));
+}
+
+TEST_F(McpToolTest, ACommitStaysOnItsWorkBranchWhenTheCheckoutIsSwitchedMeanwhile) {
+  Govern("edit, merge");
+  // Once armed, this git switches to main just as a tool finds that it is on a work branch.
+  const Path bin = machine.root() / "bin";
+  WriteFiles(bin, {{"git", R"(#!/bin/sh
+PATH=${PATH#*:}
+case "$*" in *snodoTarget) rm armed 2>/dev/null && git switch --quiet main ;; esac
+exec git "$@"
+)"}});
+  permissions(bin / "git", std::filesystem::perms::owner_all);
+  machine.environment["PATH"] = bin.native() + ":" + machine.environment["PATH"];
+  McpClient client(machine, project);
+  client.Validate();
+  const std::string main = project.Head();
+  client.Call("create_branch", {{"name", "try"}});
+  EXPECT_THAT(client.Say("commit", {{"message", "Nothing"}}), HasSubstr("nothing is staged"));
+  project.Write({{"bad", ""}, {"armed", ""}});
+  client.Call("stage_files", {{"paths", {"bad"}}});
+
+  EXPECT_THAT(client.Say("commit", {{"message", "Add bad"}}), HasSubstr("on the work branch try"));
+  EXPECT_EQ(project.Git({"branch", "--show-current"}), "main");
+  EXPECT_EQ(project.Head(), main);
+  EXPECT_EQ(project.Git({"diff", "--name-only", "main", "try"}), "bad");
+}
+
+TEST_F(McpToolTest, AWorkBranchHidesNoRefBringsBackNoProtocolAndMergesWithItsTasks) {
+  Govern("edit, merge, write");
+  McpClient client(machine, project);
+  client.Validate();
+  const auto enter = [&](const std::string& name) {
+    return client.Say("create_branch", {{"name", name}});
+  };
+  project.Git({"tag", "v1"});
+  project.Git({"remote", "add", "origin", machine.root() / "absent"});
+  EXPECT_THAT(enter("v1"), HasSubstr("already"));
+  for (const char* name : {"origin", "origin/main", "refs/tags/v2"})
+    EXPECT_THAT(enter(name), HasSubstr("other refs")) << name;
+  project.Git({"remote", "remove", "origin"});
+
+  enter("old");
+  enter("inner");
+  EXPECT_THAT(enter("old"), StartsWith("On the work branch old"));
+  project.Git({"switch", "--quiet", "main"});
+  Govern("edit, merge");
+  client.Validate();
+  EXPECT_THAT(enter("old"), HasSubstr("another protocol"));
+  project.Git({"switch", "--quiet", "inner"});
+  project.Git({"merge", "--quiet", "main"});
+  EXPECT_THAT(client.Say("delete_branch", {{"branch", "inner"}}), HasSubstr("another protocol"));
+
+  project.Git({"switch", "--quiet", "main"});
+  enter("w");
+  project.Commit({{"first", ""}});
+  ASSERT_THAT(project.RunTask("touch second"), EndsAs("landed"));
+  EXPECT_THAT(client.Say("merge_branch", {{"branch", "w"}}), HasSubstr("landed as"));
+  EXPECT_EQ(project.Git({"ls-tree", "--name-only", "main", "first", "second"}), "first\nsecond");
+}
+
+TEST_F(McpToolTest, NoToolShowsASnodoHomeThatLiesInTheProject) {
+  Govern("review, merge, test", {.execution = "prepare_command: ''"});
+  const Path home = project.folder() / "var/h";
+  machine.environment["SNODO_HOME"] = home;
+  project.Write({{"var/h/config.yml", "# a key\n"},
+                 {"var/plain", "plain\n"},
+                 {"package.json", R"({"scripts": {"test": "sh"}})"},
+                 {"look.sh", "test -e var/plain && test ! -e var/h\n"}});
+  McpClient client(machine, project);
+  client.Validate();
+
+  EXPECT_THAT(client.Say("read_file", {{"path", "var/h/config.yml"}}), HasSubstr("SNODO_HOME"));
+  EXPECT_THAT(client.Say("stage_files", {{"paths", {"var/h"}}}), HasSubstr("SNODO_HOME"));
+  for (const char* path : {"var/", "."})
+    EXPECT_THAT(client.Say("stage_files", {{"paths", {path}}}), StartsWith("Staged"));
+  EXPECT_EQ(project.Git({"ls-files", "var"}), "var/plain");
+
+  project.Git({"add", "var/h/config.yml"});
+  project.Write({{".gitignore", "/var/h\n"}});
+  EXPECT_THAT(client.Say("stage_files", {{"paths", {"."}}}), StartsWith("Staged"));
+  EXPECT_THAT(client.Say("read_diff"), AllOf(HasSubstr("+plain"), Not(HasSubstr("a key"))));
+  const Json tests = client.Call("run_tests", {{"test_path", "look.sh"}, {"command_type", "npm"}});
+  EXPECT_EQ(Member(tests, "severity"), "pass") << tests;
 }
 
 TEST_F(McpToolTest, PathsStayInsideTheProjectAndOffItsRules) {
@@ -225,6 +309,40 @@ TEST_F(McpToolTest, APlanIsWrittenRunAndQueuedAndOnlyAPersonCompletesATask) {
             [&] { return client.Call("queue_list")["queues"]["later"].empty(); });
   EXPECT_TRUE(project.Has("c") && project.Has("d"));
   EXPECT_THAT(project.Events("plan_started"), SizeIs(3));
+}
+
+TEST_F(McpToolTest, AModeThatOnlyPlansSaysWhoCanRunItsPlan) {
+  Govern("edit, queue", {},
+         "  - {mode_id: planner, name: Planner, tools: [plan], validators: [admit]}\n");
+  McpClient client(machine, project, {"--mode", "planner"});
+  const auto advises =
+      AllOf(HasSubstr("`snodo plan run NAME --mode work`"), Not(HasSubstr("mode change")));
+  EXPECT_THAT(client.Say("propose_plan", {{"intent", "A file"}, {"plan_name", "p"}}), advises);
+  client.Call("generate_spec", {{"plan_name", "p"}, {"task_id", "1.1_a"}, {"spec", "touch a"}});
+  EXPECT_THAT(client.Say("run_plan", {{"plan_name", "p"}}), AllOf(StartsWith("Error: "), advises));
+  EXPECT_THAT(client.Say("guide"), advises);
+  EXPECT_THAT(client.Say("queue_run"), HasSubstr("on the server of the mode `work`"));
+  client.Call("validate_plan", {{"plan_name", "p"}});
+  EXPECT_THAT(project.Snodo({"queue", "run", "--mode", "work"}), Exits(0));
+}
+
+TEST_F(McpToolTest, ThePlansModelIsForItsCoderAlone) {
+  Govern("edit, plan",
+         {.validators = {"{validator_id: judge, validator_type: llm, criteria: [It is sound]}"}});
+  project.Commit(
+      {{".snodo/protocol.yml", absl::StrReplaceAll(project.Read(".snodo/protocol.yml"),
+                                                   {{"coder: command", "coder: litellm"}})}});
+  project.UseModels(models);
+  McpClient client(machine, project);
+  client.Call("decompose", {{"intent", "A file"}, {"plan_name", "p"}});
+  client.Call("generate_spec", {{"plan_name", "p"}, {"task_id", "1.1_a"}, {"spec", "Add a file"}});
+  const Json run =
+      client.Call("run_plan", {{"plan_name", "p"}, {"model", "claude-haiku-4-5"}, {"wait", true}});
+
+  std::map<ModelCall::Role, std::set<std::string>> used;
+  for (const ModelCall& call : models.calls()) used[call.role].insert(call.model);
+  EXPECT_THAT(used[ModelCall::Role::kCoder], ElementsAre("claude-haiku-4-5")) << run;
+  EXPECT_THAT(used[ModelCall::Role::kJudge], ElementsAre("claude-sonnet-5-6"));
 }
 
 class McpRequestTest : public McpToolTest, public ::testing::WithParamInterface<std::string> {};
