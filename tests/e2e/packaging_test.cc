@@ -40,7 +40,7 @@ TEST_F(PackagingTest, ThePackageRunsATaskWithTheCheckoutAndToolchainOutOfReach) 
   models.Script(CoderDoes({WriteFileAnswer("made", "x")}));
 
   EXPECT_THAT(project.RunTask("Make it"), EndsAs("landed"));
-EXPECT_THAT(project.Snodo({"code", "-p", "Say so", "--plan"}), Exits(0));
+  EXPECT_THAT(project.Snodo({"code", "-p", "Say so", "--plan"}), Exits(0));
 }
 
 TEST_F(PackagingTest, TheDemoShowsItsThreeOutcomes) {
