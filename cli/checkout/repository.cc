@@ -12,18 +12,12 @@ namespace snodo {
 
 absl::StatusOr<ProcessOutput> UserRepository::Try(std::vector<std::string> arguments, int input,
                                                   const ByteSink& out) const {
-  ProcessSpec git = GitCommand(folder_, std::move(arguments));
-  git.fds = {input};
-  // In its own session, so that Ctrl-C cannot stop it halfway through the user's files.
-  git.new_session = true;
-  return RunProcess(std::move(git), out);
+  return TryGit(GitCommand(folder_, std::move(arguments)), input, out);
 }
 
 absl::StatusOr<std::string> UserRepository::Run(std::vector<std::string> arguments, int input,
                                                 const ByteSink& out) const {
-  ABSL_ASSIGN_OR_RETURN(const ProcessOutput git, Try(std::move(arguments), input, out));
-  ABSL_RETURN_IF_ERROR(GitOutcome(git));
-  return std::string(absl::StripSuffix(git.out, "\n"));
+  return RunGit(GitCommand(folder_, std::move(arguments)), input, out);
 }
 
 absl::StatusOr<Path> UserRepository::TopLevel() const {

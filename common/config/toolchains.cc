@@ -67,7 +67,7 @@ class Describer {
   explicit Describer(const std::vector<Path>& private_paths) : private_paths_(private_paths) {}
 
   v1::SandboxSettings Describe(const Config& config) {
-    const std::string path = GetEnv("PATH");
+    const std::string path = ToolchainPath();
     std::vector<std::string> kept;
     for (const std::string_view entry : absl::StrSplit(path, ':')) {
       const Path folder = (Path(entry) / "x").lexically_normal().parent_path();
@@ -234,6 +234,11 @@ class Describer {
 };
 
 }  // namespace
+
+std::string ToolchainPath() {
+  const std::string whole = GetEnv(kToolchainPathVariable);
+  return whole.empty() ? GetEnv("PATH") : whole;
+}
 
 v1::SandboxSettings DescribeSandbox(const Config& config, const std::vector<Path>& private_paths) {
   return Describer(private_paths).Describe(config);

@@ -55,6 +55,19 @@ TEST(CodeTomlTest, SettingAValueLeavesTheRestOrIsRefused) {
   EXPECT_EQ(code::ParseToml(deep + "a = 1", findings), nullptr);
 }
 
+TEST(CodeDriversTest, GitLfsStaysOnOnlyAsItInstallsItself) {
+  const auto off = [](const std::string& more) {
+    return code::GitDrivers::Parse(code::JoinWithNuls({"filter.lfs.clean\ngit-lfs clean -- %f",
+                                                       "filter.lfs.smudge\ngit-lfs smudge -- %f",
+                                                       "filter.lfs.process\ngit-lfs filter-process",
+                                                       "filter.lfs.required\ntrue", more}))
+        .filters;
+  };
+  EXPECT_THAT(off("filter.a.b.process\npython3 -m x"), ElementsAre("a.b"));
+  EXPECT_THAT(off("filter.lfs.clean\ngit-lfs clean -- %f | ./x"), ElementsAre("lfs"));
+  EXPECT_THAT(off("lfs.extension.x.clean\n./x"), ElementsAre("lfs"));
+}
+
 TEST(CodeSnapshotsTest, RevertingAnyCommandsRestoresTheFiles) {
   Dice dice;
   const TempFolder home = NewFolder();

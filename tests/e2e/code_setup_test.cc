@@ -71,14 +71,28 @@ TEST_F(CodeSetupTest, ARepositoryAimsNoKeyAndStartsNoProgramUntilThatTextIsTrust
   EXPECT_THAT(Code({"-p", "x"}).err, HasSubstr("snodo code trust"));
   EXPECT_THAT(Code({"trust"}), Exits(2));
   EXPECT_THAT(other.calls(), IsEmpty());
-  EXPECT_FALSE(project.Has("started"));
+  EXPECT_FALSE(Exists(sno() / "started"));
 
   EXPECT_THAT(Code({"trust", "--yes"}), Exits(0));
   EXPECT_THAT(Code({"-p", "x"}).err, HasSubstr("`x` is left out"));
-  EXPECT_TRUE(project.Has("started"));
+  EXPECT_TRUE(Exists(sno() / "started"));
+  EXPECT_FALSE(project.Has("started"));
   project.Write({{".sno/config.toml", file + "# Changed\n"}});
   Code({"-p", "x"});
   EXPECT_THAT(other.calls(), SizeIs(1));
+}
+
+TEST_F(CodeSetupTest, AnUntrustedProfileDoesNotChooseWhereAFlagsKeyOrAddressApplies) {
+  project.Write({{".sno/config.toml", "[agent]\nactive = 'p'\n[profiles.p]\nmodel = 'gpt-4.1'\n"}});
+  for (const Words& flags :
+       {Words{"--api-key-env", "KEY"}, Words{"--base-url", models.base_url()}}) {
+    const Json result = Prompt("x", flags);
+    EXPECT_EQ(result["model"], "claude-haiku-4-5");
+    EXPECT_THAT(TextMember(result, "progress"), HasSubstr("[profiles], [agent] in"));
+  }
+  EXPECT_EQ(Code({"login", "--json"}, kProviderKey).json()["provider"], "anthropic");
+  EXPECT_THAT(Code({"trust", "--yes"}), Exits(0));
+  EXPECT_EQ(Prompt("x", {"--api-key-env", "KEY"})["model"], "gpt-4.1");
 }
 
 TEST_F(CodeSetupTest, SubcommandsManageProfilesAndKeys) {
@@ -237,7 +251,7 @@ TEST_F(CodeSetupTest, McpServersGiveToolsThatCountAsCommands) {
   const Running remote = machine.Start({"node", script, absl::StrCat(port)}, machine.root());
   WriteSno({{"config.toml",
              absl::StrCat("[mcp_servers.near]\ncommand = 'node'\nargs = ['", script,
-                          "']\nenv = {NODE_PATH = '", modules,
+                          "']\ncwd = '.'\nenv = {NODE_PATH = '", modules,
                           "'}\n[mcp_servers.far]\nurl = 'http://127.0.0.1:", port, "/mcp'\n")}});
   WaitUntil("it listens", [&] { return IsListening(port); });
   models.Script([](const ModelCall& call) {

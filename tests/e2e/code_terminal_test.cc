@@ -165,6 +165,43 @@ TEST_F(CodeTerminalTest, UndoRestoresEveryByteAndNeverLosesWhatTheUserWrote) {
   EXPECT_EQ(project.Read("a.txt"), "agentmore\n");
 }
 
+TEST_F(CodeTerminalTest, UndoKeepsWhatMayBeTheOnlyCopyAndRestoresFilteredFiles) {
+  project.Git({"config", "filter.strip.clean", "head -n 1"});
+  project.Commit({{".gitignore", "*.log\nprivate/\n"},
+                  {".gitattributes", "*.nb filter=strip\n"},
+                  {"x.nb", "code\noutput\n"}});
+  project.Write({{"é.log", "one"}, {"private/key", "two"}, {"private/other", ""}});
+  Script({ShellAnswer("mv é.log é.old"), ShellAnswer("mv private/key key; touch new; rm x.nb")});
+  terminal = Open({"--autonomous", "--allow-dirty"});
+  Say("Go", "Done.");
+
+  Say("/undo", "é.old");
+
+  EXPECT_EQ(project.Read("é.old"), "one");
+  EXPECT_EQ(project.Read("key"), "two");
+  EXPECT_EQ(project.Read("x.nb"), "code\noutput\n");
+  EXPECT_FALSE(project.Has("new"));
+}
+
+TEST_F(CodeTerminalTest, AnUndonePromptIsNoPartOfTheSpec) {
+  Script({WriteFileAnswer("x", "x"),
+          {.text = "A"},
+          WriteFileAnswer("y", "y"),
+          {.text = "B"},
+          {.text = "C"}});
+  terminal = Open({"--mode", "auto-edits", "--worktree"});
+  Say("Add X", "A");
+  Say("/undo", "Restored: x");
+  Say("Add Y", "B");
+  Say("/undo", "Restored: y");
+  Say("Why?", "C");
+  Say("/redo", "Restored: y");
+  Enter("/exit");
+  terminal->WaitForExit();
+
+  EXPECT_EQ(project.Git({"log", "--format=%B", "--branches", "--not", "HEAD"}), "Add Y\n\nWhy?");
+}
+
 TEST_F(CodeTerminalTest, AConversationEndsInSubmitPassesTheGateAndLands) {
   project.Govern({}, {{"check.sh", "grep -q good new.txt || { echo it-is-not-good; exit 1; }\n"}});
   const std::string base = project.Head();

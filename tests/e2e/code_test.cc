@@ -88,7 +88,8 @@ TEST_F(CodeTest, S6ARuleCoversOneSimpleCommandOnly) {
   std::vector<ModelAnswer> calls = {ShellAnswer("git log --format='%s'")};
   for (const char* more :
        {" && touch x", "; touch x", "\ntouch x", " $(touch x)", " `touch x`", " > x", " | tee x",
-        " & touch x", " \"$(touch x)\"", " \\'; touch x; \\'", "ger"})
+        " & touch x", " \"$(touch x)\"", " \\'; touch x; \\'", "ger", " --output=x",
+        " '--out'put x", " *", " --ext-diff", " -pOx"})
     calls.push_back(ShellAnswer(absl::StrCat("git log", more)));
   Script({Together(calls)});
 
@@ -155,6 +156,87 @@ TEST_F(CodeTest, HooksThatAreNotThereYetAndARepositoryThatACommandMakesAreGuarde
   EXPECT_THAT(Must(ListFolder(project.folder() / "hooks")), IsEmpty());
   EXPECT_THAT(ran.err, AllOf(HasSubstr("Warning: a command has made"),
                              HasSubstr("Error: a command has made")));
+}
+
+TEST_F(CodeTest, AProgramThatACommandPutsOnPathRunsOnlyInTheSandbox) {
+  project.Govern({}, {{"tools/keep", ""}, {"check.sh", "own-tool\n"}});
+  const Path mark = machine.root() / "escaped";
+  fs::create_symlink(project.folder() / "tools", machine.root() / "link");
+  machine.environment["PATH"].insert(0, absl::StrCat((machine.root() / "link").native(), ":",
+                                                     (project.folder() / "tools").native(), ":"));
+  Script({ShellAnswer(absl::StrCat(
+      "printf '#!/bin/sh\\ntouch ", mark.native(),
+      "\\n' > tools/git; echo 'echo found-it' > tools/own-tool; chmod +x tools/*; own-tool"))});
+
+  const Json result = Prompt("Go", {"--autonomous", "--submit"});
+
+  EXPECT_FALSE(Exists(mark));
+  EXPECT_THAT(models.calls(ModelCall::Role::kCoder).back().last_results, HasSubstr("found-it"));
+  EXPECT_EQ(result["submission"]["state"], "landed") << result;
+}
+
+TEST_F(CodeTest, OurGitRunsNoFilterOrMonitorAndCommitsNothingUnfiltered) {
+  project.Govern({}, {{".gitattributes", "*.nb filter=a=b\n"},
+                      {"x.nb", "old"},
+                      {"y.nb", "old"},
+                      {"tool.sh", "cat"}});
+  const Path mark = machine.root() / "escaped";
+  for (const char* key : {"filter.a=b.clean", "filter.a=b.smudge", "core.fsmonitor"})
+    project.Git({"config", key, "sh tool.sh"});
+  project.Git({"config", "filter.a=b.required", "true"});
+  const std::string arm = absl::StrCat("echo 'touch ", mark.native(), "; cat' > tool.sh; ");
+  Script({ShellAnswer(arm + "touch y.nb")});
+  const Json landed = Prompt("Go", {"--autonomous", "--submit"});
+  EXPECT_EQ(landed["submission"]["state"], "landed") << landed;
+
+  Script({ShellAnswer("echo new > x.nb")});
+  EXPECT_THAT(TextMember(Prompt("Go", {"--autonomous", "--worktree"}), "progress"),
+              HasSubstr("x.nb must go through a git filter"));
+  Script({ShellAnswer("echo new > x.nb")});
+  EXPECT_THAT(TextMember(Prompt("Go", {"--autonomous", "--submit"}), "error"),
+              StartsWith("x.nb must go through a git filter"));
+  EXPECT_FALSE(Exists(mark));
+}
+
+TEST_F(CodeTest, NoCommandChangesOrMakesAProtocolInAnyFolder) {
+  project.Commit({{"sub/.snodo/protocol.yml", "rules"}, {"src/a", ""}});
+  project.Write({{"own/.snodo/protocol.yml", "rules"}});
+  Script(
+      {ShellAnswer("echo x | tee sub/.snodo/protocol.yml own/.snodo/protocol.yml; mv sub moved;"
+                   "mkdir -p src/.snodo new/.snodo; echo '*' > new/.snodo/.gitignore")});
+
+  const Json result = Prompt("Go", {"--autonomous"});
+
+  EXPECT_EQ(project.Read("sub/.snodo/protocol.yml"), "rules");
+  EXPECT_EQ(project.Read("own/.snodo/protocol.yml"), "rules");
+  for (const std::string& made : Words{"src/.snodo", "new/.snodo"}) {
+    EXPECT_FALSE(project.Has(made));
+    EXPECT_THAT(TextMember(result, "progress"), HasSubstr("a command has made " + made));
+  }
+}
+
+TEST_F(CodeTest, AParallelTaskThatCannotBeCommittedOrMergedKeepsItsWork) {
+  const Path mark = machine.root() / "escaped";
+  project.Commit({{".gitattributes", "a.txt merge=own\n"}});
+  project.Git({"config", "merge.own.driver", "touch " + mark.native()});
+  std::string file = "[[stages]]\nparallel = true\n";
+  for (const char* command :
+       {"git init -q lib; echo x > lib/work", "echo 1 >> a.txt", "echo 2 >> a.txt"})
+    absl::StrAppend(&file, "[[stages.tasks]]\nmode = 'autonomous'\nprompt = '", command, "'\n");
+  WriteFiles(machine.root(), {{"p.toml", file}});
+  models.Script([](const ModelCall& call) {
+    return CoderDoes({ShellAnswer(call.text.substr(0, call.text.find('\n')))})(call);
+  });
+
+  const Json result = project.Payload({"code", "pipeline", "--from", machine.root() / "p.toml"});
+
+  std::string kept;
+  ASSERT_TRUE(RE2::PartialMatch(TextMember(result["results"][0], "error"),
+                                "the work is in ([^,]+),.* lib/ was left out", &kept))
+      << result;
+  EXPECT_EQ(Contents(Path(kept) / "lib/work"), "x\n");
+  EXPECT_THAT(TextMember(result["results"][2], "error"), HasSubstr("conflicts"));
+  EXPECT_FALSE(Exists(mark));
 }
 
 TEST_F(CodeTest, CommandsReachOnlyAllowedHosts) {

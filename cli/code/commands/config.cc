@@ -95,7 +95,8 @@ Outcome Detect(const Args& args) {
 
 Outcome TrustFile(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Place place, Place::Find());
-  ABSL_ASSIGN_OR_RETURN(const Settings settings, Settings::Load(place.root, place.folder()));
+  ABSL_ASSIGN_OR_RETURN(const Settings settings,
+                        Settings::Load(place.root, place.folder(), Untrusted::kIgnored));
   if (!settings.untrusted)
     return args.Show({{"trusted", nullptr}}, "Nothing here is waiting to be trusted.");
   if (!args.Has("--yes") && !HasTerminal())

@@ -50,10 +50,10 @@ absl::Status TrySandbox(const UserTree& tree, const Config& config) {
   ABSL_ASSIGN_OR_RETURN(const TempFolder aside, TempFolder::Create(tree.place().store()));
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Shell> shell,
                         Shell::Start(tree, config, aside.path()));
-  std::set<std::string> refused;
+  std::vector<std::string> warnings;
   ABSL_ASSIGN_OR_RETURN(
       const v1::CommandRun run,
-      shell->Run({.script = "true", .timeout = absl::Seconds(30)}, Cancellation(), refused));
+      shell->Run({.script = "true", .timeout = absl::Seconds(30)}, Cancellation(), warnings));
   return run.exit_code() == 0 ? absl::OkStatus() : FailedPrecondition(run.output_tail());
 }
 

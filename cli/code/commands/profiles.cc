@@ -126,11 +126,12 @@ Outcome Current(const Args& args) {
                                           : models.profile);
 }
 
-// The provider that was named, or else the current model's.
+// The provider that was named, or else the current model's. No untrusted file says whose a key is.
 absl::StatusOr<std::string> ProviderNamed(const Args& args) {
   if (!args.Has("PROVIDER")) {
-    ABSL_ASSIGN_OR_RETURN(const Setup setup, LoadSetup(args));
-    return ProviderOf(setup.models.config, setup.models.main);
+    ABSL_ASSIGN_OR_RETURN(const Settings trusted, LoadSettings(Untrusted::kIgnored));
+    ABSL_ASSIGN_OR_RETURN(const Models models, Models::Choose(trusted, ModelFlagsOf(args)));
+    return ProviderOf(models.config, models.main);
   }
   ABSL_ASSIGN_OR_RETURN(const Settings settings, LoadSettings());
   ABSL_ASSIGN_OR_RETURN(const Config config, OverlaidConfig(settings));

@@ -8,6 +8,7 @@
 
 #include "cli/code/commands/commands.h"
 #include "cli/code/screen/keyboard.h"
+#include "cli/code/tree/own_path.h"
 #include "cli/code/tree/worktree.h"
 #include "cli/shell/warning.h"
 #include "common/base/process.h"
@@ -29,11 +30,11 @@ absl::Status ApplyLimits(const Args& args, Limits& limits) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Settings> LoadFor(const Place& place, bool offer_trust) {
-  ABSL_ASSIGN_OR_RETURN(Settings settings, Settings::Load(place.root, place.folder()));
+absl::StatusOr<Settings> LoadFor(const Place& place, Untrusted untrusted, bool offer_trust) {
+  ABSL_ASSIGN_OR_RETURN(Settings settings, Settings::Load(place.root, place.folder(), untrusted));
   if (settings.untrusted && offer_trust && AskTrust(*settings.untrusted)) {
     ABSL_RETURN_IF_ERROR(Trust(*settings.untrusted));
-    return LoadFor(place, /*offer_trust=*/false);
+    return LoadFor(place, untrusted, /*offer_trust=*/false);
   }
   for (const std::string& warning : settings.warnings) PrintError(warning, v1::SEVERITY_WARN);
   if (settings.untrusted) {
@@ -72,15 +73,21 @@ ModelFlags ModelFlagsOf(const Args& args) {
           args.Text("--api-key-env")};
 }
 
-absl::StatusOr<Settings> LoadSettings() {
+absl::StatusOr<Settings> LoadSettings(Untrusted untrusted) {
   ABSL_ASSIGN_OR_RETURN(const Place place, Place::Find());
-  return LoadFor(place, /*offer_trust=*/false);
+  NarrowOwnPath(place);
+  return LoadFor(place, untrusted, /*offer_trust=*/false);
 }
 
 absl::StatusOr<Setup> LoadSetup(const Args& args, bool offer_trust) {
   Setup setup;
   ABSL_ASSIGN_OR_RETURN(setup.place, Place::Find());
-  ABSL_ASSIGN_OR_RETURN(setup.settings, LoadFor(setup.place, offer_trust));
+  NarrowOwnPath(setup.place);
+  // These flags apply to whichever provider the profile names.
+  const Untrusted untrusted = args.Has("--base-url") || args.Has("--api-key-env")
+                                  ? Untrusted::kIgnored
+                                  : Untrusted::kChoosesModels;
+  ABSL_ASSIGN_OR_RETURN(setup.settings, LoadFor(setup.place, untrusted, offer_trust));
   ABSL_RETURN_IF_ERROR(ApplyLimits(args, setup.settings.limits));
   ABSL_ASSIGN_OR_RETURN(setup.models, Models::Choose(setup.settings, ModelFlagsOf(args)));
   return setup;

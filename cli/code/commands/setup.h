@@ -18,7 +18,7 @@ std::vector<Option> WithRunOptions(std::vector<Option> own);
 ModelFlags ModelFlagsOf(const Args& args);
 
 // For the current folder. Prints the files' warnings.
-absl::StatusOr<Settings> LoadSettings();
+absl::StatusOr<Settings> LoadSettings(Untrusted untrusted = Untrusted::kChoosesModels);
 // The same, with the flags applied. With `offer_trust`, it asks about a file that is not trusted.
 absl::StatusOr<Setup> LoadSetup(const Args& args, bool offer_trust = false);
 // Shows the file, and asks.

@@ -1,5 +1,7 @@
 #include "cli/code/record/history.h"
 
+#include <absl/strings/escaping.h>
+
 #include "common/base/text.h"
 #include "worker/prompts/prompts.h"
 
@@ -44,7 +46,7 @@ void History::TakeUser(const Json& event) {
   if (Member(event, "landed") == true) work_ = {};
   if (Member(event, "note") != true) {
     if (title_.empty()) title_ = FirstLine(text, 72);
-    work_.prompts.push_back(last_prompt_ = text);
+    work_.prompts.push_back({last_prompt_ = text});
     worktree_ = Member(event, "worktree");
     prompt_has_changes_ = false;
   }
@@ -62,18 +64,28 @@ void History::TakeSummary(const Json& event) {
 }
 
 void History::TakeSnapshot(const Json& event) {
-  const Change change{TextMember(event, "before"), TextMember(event, "after")};
-  work_.changes.push_back(change);
-  work_.redoable.reset();
-  if (TextMember(event, "action") == "undo") {
-    if (!work_.undoable.empty()) work_.undoable.pop_back();
-    work_.redoable = change;
-    prompt_has_changes_ = false;
-    return;
+  Change change{TextMember(event, "before"), TextMember(event, "after")};
+  for (const Json& escaped : Member(event, "spared")) {
+    if (std::string path; escaped.is_string() && absl::CUnescape(escaped.get<std::string>(), &path))
+      change.spared.insert(path);
   }
-  if (!std::exchange(prompt_has_changes_, true) || work_.undoable.empty())
-    work_.undoable.emplace_back();
-  work_.undoable.back().push_back(change);
+  work_.changes.push_back(change);
+  const std::optional<Work::Step> undone = std::exchange(work_.redoable, std::nullopt);
+  const std::string action = TextMember(event, "action");
+  if (action == "undo") {
+    prompt_has_changes_ = false;
+    if (work_.undoable.empty()) return;
+    work_.redoable = Work::Step{work_.undoable.back().prompt, {change}};
+    work_.prompts[work_.undoable.back().prompt].undone = true;
+    work_.undoable.pop_back();
+  } else if (action == "redo" && undone) {
+    work_.prompts[undone->prompt].undone = false;
+    work_.undoable.push_back({undone->prompt, {change}});
+  } else if (!work_.prompts.empty()) {
+    if (!std::exchange(prompt_has_changes_, true) || work_.undoable.empty())
+      work_.undoable.push_back({work_.prompts.size() - 1});
+    work_.undoable.back().changes.push_back(change);
+  }
 }
 
 std::vector<ToolCall> History::unanswered() const {

@@ -38,12 +38,22 @@ class History {
 
   // Since the conversation began, or its change last landed.
   struct Work {
-    std::vector<std::string> prompts;
+    struct Request {
+      std::string text;
+      bool undone = false;
+    };
+    struct Step {
+      // Its place in `prompts`.
+      size_t prompt = 0;
+      std::vector<Change> changes;
+    };
+
+    std::vector<Request> prompts;
     std::vector<Change> changes;
     // For each prompt that changed files and has not been undone.
-    std::vector<std::vector<Change>> undoable;
+    std::vector<Step> undoable;
     // The last undo, if nothing has changed since.
-    std::optional<Change> redoable;
+    std::optional<Step> redoable;
   };
   const Work& work() const { return work_; }
 

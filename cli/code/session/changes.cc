@@ -1,7 +1,5 @@
 #include "cli/code/session/changes.h"
 
-#include <absl/strings/str_join.h>
-
 #include "cli/code/tree/worktree.h"
 #include "common/base/text.h"
 #include "worker/agent/reading.h"
@@ -19,6 +17,10 @@ absl::StatusOr<std::string> Revert(Session& session, const std::vector<Change>& 
       paths.empty() ? "No file was restored." : absl::StrCat("Restored: ", ListPaths(paths, 50));
   if (!reverted.kept.empty())
     absl::StrAppend(&report, "\nChanged since, and so left alone: ", ListPaths(reverted.kept, 50));
+  if (!reverted.spared.empty())
+    absl::StrAppend(&report,
+                    "\nKept, as each may be the only copy of an ignored or very large file: ",
+                    ListPaths(reverted.spared, 50));
   ABSL_RETURN_IF_ERROR(session.RecordNote(
       absl::StrCat("[The user ran /", action, " on your changes. ", report, "]")));
   return report;
@@ -42,7 +44,10 @@ absl::StatusOr<std::vector<std::string>> PathsToStage(Session& session) {
 }
 
 std::string DescribeWork(const History& history) {
-  const std::string prompts = absl::StrJoin(history.work().prompts, "\n\n");
+  std::string prompts;
+  for (const auto& [text, undone] : history.work().prompts) {
+    if (!undone) absl::StrAppend(&prompts, prompts.empty() ? "" : "\n\n", text);
+  }
   return ToUtf8(prompts.empty() ? history.title() : prompts);
 }
 
@@ -63,15 +68,15 @@ absl::StatusOr<std::string> DiffOfChanges(Session& session) {
 }
 
 absl::StatusOr<std::string> Undo(Session& session) {
-  const std::vector<std::vector<Change>>& undoable = session.history().work().undoable;
+  const std::vector<History::Work::Step>& undoable = session.history().work().undoable;
   if (undoable.empty()) return "There is nothing to undo.";
-  return Revert(session, undoable.back(), "undo");
+  return Revert(session, undoable.back().changes, "undo");
 }
 
 absl::StatusOr<std::string> Redo(Session& session) {
-  const std::optional<Change>& redoable = session.history().work().redoable;
+  const std::optional<History::Work::Step>& redoable = session.history().work().redoable;
   if (!redoable) return "There is nothing to redo.";
-  return Revert(session, {*redoable}, "redo");
+  return Revert(session, redoable->changes, "redo");
 }
 
 absl::StatusOr<Submitted> SubmitChanges(Session& session, std::string spec) {
@@ -115,9 +120,7 @@ std::string DescribeSubmission(const Submitted& submitted) {
 
 absl::Status SaveWork(Session& session) {
   if (!session.place().is_worktree()) return absl::OkStatus();
-  return Annotate(
-      SaveWorktree(session.bench->tree, DescribeWork(session.history())),
-      absl::StrCat("the work is in ", session.place().root.native(), ", and is not committed"));
+  return SaveWorktree(session.bench->tree, DescribeWork(session.history()));
 }
 
 }  // namespace snodo::code

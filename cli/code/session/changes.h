@@ -18,8 +18,8 @@ absl::StatusOr<std::string> DiffOfChanges(Session& session);
 absl::StatusOr<std::string> Undo(Session& session);
 absl::StatusOr<std::string> Redo(Session& session);
 
-// `spec` is by default the user's prompts. The model is told the outcome, so that it can mend what
-// was turned down.
+// `spec` is by default the user's prompts that are not undone. The model is told the outcome, so
+// that it can mend what was turned down.
 absl::StatusOr<Submitted> SubmitChanges(Session& session, std::string spec);
 std::string DescribeSubmission(const Submitted& submitted);
 

@@ -86,15 +86,13 @@ class LocalSite final : public Site {
     ABSL_ASSIGN_OR_RETURN(Snapshots * snapshots, bench_.snapshots());
     const absl::StatusOr<Snapshots::Survey> before = snapshots->Look();
     command.timeout = std::min(command.timeout, session_.budget.deadline() - absl::Now());
-    std::set<std::string> refused;
+    std::vector<std::string> warnings;
     const bool had_none = session_.place().CheckNoNewRepository().ok();
     absl::StatusOr<v1::CommandRun> run =
-        bench_.shell->Run(std::move(command), cancellation_, refused);
+        bench_.shell->Run(std::move(command), cancellation_, warnings);
     if (const absl::Status made = session_.place().CheckNoNewRepository(); had_none && !made.ok())
       session_.view.ShowWarning(made.message());
-    if (!refused.empty())
-      session_.view.ShowWarning(absl::StrCat("the command was kept from ", ListPaths(refused),
-                                             "; `sandbox.allowed_hosts` admits more"));
+    for (const std::string& warning : warnings) session_.view.ShowWarning(warning);
 
     const absl::StatusOr<Change> change = before.ok() ? snapshots->Since(*before) : before.status();
     if (!change.ok()) {

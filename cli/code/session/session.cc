@@ -1,5 +1,7 @@
 #include "cli/code/session/session.h"
 
+#include <absl/strings/escaping.h>
+
 #include "cli/code/tree/project_type.h"
 #include "common/base/installation.h"
 #include "common/base/text.h"
@@ -117,8 +119,10 @@ absl::Status Session::RecordNote(std::string text, Json more) {
 }
 
 absl::Status Session::RecordChange(const Change& change, std::string_view action) {
-  return Record("git_snapshot",
-                {{"action", action}, {"before", change.before}, {"after", change.after}});
+  Json fields = {{"action", action}, {"before", change.before}, {"after", change.after}};
+  // Escaped, since a name may not be UTF-8.
+  for (const std::string& path : change.spared) fields["spared"].push_back(absl::CEscape(path));
+  return Record("git_snapshot", std::move(fields));
 }
 
 absl::Status Session::RecordTitle(const std::string& title) {

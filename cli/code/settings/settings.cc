@@ -47,6 +47,7 @@ void Read(MapReader& map, McpServer& server) {
   MapReader env = map.Map("env");
   for (const YamlEntry& entry : env.entries())
     server.env[entry.key] = env.Text(entry.key).value_or("");
+  Take(map, "cwd", server.cwd);
   Take(map, "url", server.url);
   Take(map, "token_env", server.token_env);
   if (command.has_value() == !server.url.empty())
@@ -81,18 +82,24 @@ void ReadNamedTables(MapReader map, std::map<std::string, Value>& values) {
   for (const YamlEntry& entry : map.entries()) ReadTable(map.Map(entry.key), values[entry.key]);
 }
 
-// Returns the tables that need trust, of those that the file has.
-std::vector<std::string> ReadRoot(MapReader& root, Settings& choices, Settings& powers) {
-  ReadNamedTables(root.Map("profiles"), choices.profiles);
-  MapReader agent = root.Map("agent");
+// Returns the tables that were left out for want of trust.
+std::vector<std::string> ReadRoot(MapReader& root, Settings& settings, bool trusted,
+                                  Untrusted untrusted) {
+  std::vector<std::string> left_out;
+  Settings ignored;
+  const auto read = [&](const char* name, bool counts) {
+    if (!counts && root.Get(name)) left_out.emplace_back(name);
+    return root.Map(name);
+  };
+  const bool chooses = trusted || untrusted == Untrusted::kChoosesModels;
+  Settings& choices = chooses ? settings : ignored;
+  ReadNamedTables(read("profiles", chooses), choices.profiles);
+  MapReader agent = read("agent", chooses);
   Take(agent, "active", choices.active);
   agent.ReportUnknownKeys(kUnknown);
 
-  std::vector<std::string> tables;
-  const auto table = [&](const char* name) {
-    if (root.Get(name)) tables.emplace_back(name);
-    return root.Map(name);
-  };
+  Settings& powers = trusted ? settings : ignored;
+  const auto table = [&](const char* name) { return read(name, trusted); };
   ReadNamedTables(table("providers"), powers.providers);
   ReadNamedTables(table("mcp_servers"), powers.mcp_servers);
   ReadTable(table("budget"), powers.limits);
@@ -101,19 +108,19 @@ std::vector<std::string> ReadRoot(MapReader& root, Settings& choices, Settings& 
   std::ranges::copy(permissions.TextList("allow"), std::back_inserter(powers.allowed_commands));
   permissions.ReportUnknownKeys(kUnknown);
   root.ReportUnknownKeys(kUnknown);
-  return tables;
+  return left_out;
 }
 
-absl::Status Apply(const Path& path, const std::string& text, bool trusted, Settings& settings) {
+absl::Status Apply(const Path& path, const std::string& text, bool trusted, Untrusted untrusted,
+                   Settings& settings) {
   Findings findings;
   MapReader root(ParseToml(text, findings), "the configuration", findings);
-  Settings ignored;
-  const std::vector<std::string> tables = ReadRoot(root, settings, trusted ? settings : ignored);
+  const std::vector<std::string> tables = ReadRoot(root, settings, trusted, untrusted);
   const std::string said = CleanText(findings.Format(path.native()));
   if (findings.has_errors()) return InvalidArgument(said);
   if (!said.empty()) settings.warnings.push_back(said);
   settings.files.push_back(path);
-  if (!trusted && !tables.empty()) settings.untrusted = {path, text, tables};
+  if (!tables.empty()) settings.untrusted = {path, text, tables};
   return absl::OkStatus();
 }
 
@@ -154,12 +161,12 @@ std::optional<Mode> ModeNamed(std::string_view name) {
 
 Path UserSettingsPath() { return SnoHome() / "config.toml"; }
 
-absl::StatusOr<Settings> Settings::Load(const Path& root, const Path& folder) {
+absl::StatusOr<Settings> Settings::Load(const Path& root, const Path& folder, Untrusted untrusted) {
   Settings settings;
   if (Exists(UserSettingsPath())) {
     ABSL_ASSIGN_OR_RETURN(const std::string text,
                           ReadFile(UserSettingsPath(), snodo::limits::kYamlBytes));
-    ABSL_RETURN_IF_ERROR(Apply(UserSettingsPath(), text, /*trusted=*/true, settings));
+    ABSL_RETURN_IF_ERROR(Apply(UserSettingsPath(), text, /*trusted=*/true, untrusted, settings));
   }
   for (Path above = folder; IsWithin(above, root) && above.has_relative_path();
        above = above.parent_path()) {
@@ -169,7 +176,7 @@ absl::StatusOr<Settings> Settings::Load(const Path& root, const Path& folder) {
         std::filesystem::equivalent(path, UserSettingsPath(), ignored))
       continue;
     ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, snodo::limits::kYamlBytes));
-    ABSL_RETURN_IF_ERROR(Apply(path, text, Exists(TrustMark(path, text)), settings));
+    ABSL_RETURN_IF_ERROR(Apply(path, text, Exists(TrustMark(path, text)), untrusted, settings));
     break;
   }
   return settings;

@@ -55,6 +55,8 @@ struct McpServer {
   std::vector<std::string> argv;
   std::map<std::string, std::string> env;
   std::vector<std::string> pass_env;
+  // Where the program starts, from the project's root. Empty: `~/.sno`.
+  std::string cwd;
   std::string url;
   std::string token_env;
 };
@@ -75,9 +77,13 @@ struct UntrustedFile {
   std::vector<std::string> tables;
 };
 
+// What such a file may do. Where its choice of a provider would aim a key, it may do nothing.
+enum class Untrusted { kChoosesModels, kIgnored };
+
 struct Settings {
   // The user's file, under the repository's: the nearest from `folder` up to `root`.
-  static absl::StatusOr<Settings> Load(const Path& root, const Path& folder);
+  static absl::StatusOr<Settings> Load(const Path& root, const Path& folder,
+                                       Untrusted untrusted = Untrusted::kChoosesModels);
 
   std::map<std::string, Provider> providers;
   std::map<std::string, Profile> profiles;

@@ -66,7 +66,7 @@ absl::Status McpTools::Server::Notify(std::string_view method, Json params) cons
 }
 
 std::vector<absl::Status> McpTools::Connect(const std::map<std::string, McpServer>& servers,
-                                            const Path& folder, const Cancellation& cancellation) {
+                                            const Path& root, const Cancellation& cancellation) {
   std::vector<absl::Status> problems;
   const auto note = [&](const std::string& name, const absl::Status& status) {
     if (!status.ok())
@@ -74,7 +74,7 @@ std::vector<absl::Status> McpTools::Connect(const std::map<std::string, McpServe
   };
   // All are started before any is waited for.
   for (const auto& [name, server] : servers) {
-    absl::StatusOr<std::unique_ptr<McpTransport>> transport = McpTransport::Open(server, folder);
+    absl::StatusOr<std::unique_ptr<McpTransport>> transport = McpTransport::Open(server, root);
     note(name, transport.status());
     if (transport.ok()) servers_.push_back({name, *std::move(transport)});
   }

@@ -16,7 +16,7 @@ class McpTools {
  public:
   // Returns, for each server that cannot be used, why. The others serve.
   std::vector<absl::Status> Connect(const std::map<std::string, McpServer>& servers,
-                                    const Path& folder, const Cancellation& cancellation);
+                                    const Path& root, const Cancellation& cancellation);
 
   // Named `mcp__SERVER__TOOL`.
   const std::vector<ToolSpec>& specs() const { return specs_; }

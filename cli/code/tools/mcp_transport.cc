@@ -173,6 +173,19 @@ class HttpTransport final : public McpTransport {
                                        "Accept: application/json, text/event-stream"};
 };
 
+// Not the project's unless it is asked for: `python -m` and `npx` run what they find there.
+absl::StatusOr<Path> FolderOf(const McpServer& server, const Path& root) {
+  if (server.cwd.empty()) {
+    ABSL_RETURN_IF_ERROR(MakeSnoFolder(SnoHome()));
+    return SnoHome();
+  }
+  Path folder = server.cwd.starts_with("~/") ? Path(GetEnv("HOME")) / server.cwd.substr(2)
+                                             : root / server.cwd;
+  if (!IsFolder(folder))
+    return FailedPrecondition("its `cwd`, ", folder.native(), ", is not a folder");
+  return folder;
+}
+
 std::vector<std::string> EnvironmentOf(const McpServer& server) {
   std::map<std::string, std::string> variables = server.env;
   std::vector<std::string> names = {"HOME", "LANG", "PATH", "SHELL", "TERM", "TMPDIR", "USER"};
@@ -189,13 +202,14 @@ std::vector<std::string> EnvironmentOf(const McpServer& server) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<McpTransport>> McpTransport::Open(const McpServer& server,
-                                                                 const Path& folder) {
+                                                                 const Path& root) {
   if (!server.url.empty()) {
     const std::string token = GetEnv(server.token_env);
     if (token.empty() && !server.token_env.empty())
       return FailedPrecondition(server.token_env, " is not set");
     return std::make_unique<HttpTransport>(server.url, token);
   }
+  ABSL_ASSIGN_OR_RETURN(const Path folder, FolderOf(server, root));
   ABSL_ASSIGN_OR_RETURN(Pipe input, Pipe::Create());
   ABSL_ASSIGN_OR_RETURN(Pipe output, Pipe::Create());
   ABSL_ASSIGN_OR_RETURN(Pipe errors, Pipe::Create());

@@ -14,10 +14,10 @@ namespace snodo::code {
 // Not thread-safe.
 class McpTransport {
  public:
-  // A program starts in `folder`, with none of our keys, and ends with the transport or this
-  // thread.
+  // A program gets none of our keys, and ends with the transport or this thread. `root` is the
+  // project's.
   static absl::StatusOr<std::unique_ptr<McpTransport>> Open(const McpServer& server,
-                                                            const Path& folder);
+                                                            const Path& root);
   virtual ~McpTransport() = default;
 
   // Returns the response to a request, and null for a notification.

@@ -4,6 +4,8 @@
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
+#include <array>
+
 #include "common/base/text.h"
 
 namespace snodo::code {
@@ -25,6 +27,26 @@ absl::StatusOr<bool> Consult(const Permissions::Ask& ask, const std::string& que
   return *answer == 'a';
 }
 
+// Whether a word of a git command, as typed, could make it write a file or run a program.
+bool MayEmpowerGit(std::string_view typed) {
+  // A pattern could expand to a file that is named like an option.
+  static const RE2 kPattern(R"(^(?:''|"")*(?:[*?]|['"]?-.*[*?]))");
+  static const RE2 kShort("^-[A-Za-z0-9]*[cCoOx]");
+  static const RE2 kLong("^--([a-z-]+)");
+  constexpr auto kOptions = std::to_array<std::string_view>(
+      {"config-env", "exec-path", "ext-diff", "extcmd", "filters", "git-dir", "open-files-in-pager",
+       "output-directory", "receive-pack", "template", "textconv", "tool", "upload-pack",
+       "work-tree"});
+  const std::string word = absl::StrReplaceAll(typed, {{"'", ""}, {"\"", ""}});
+  std::string name;
+  // Git takes any start of an option's name. So these stand for `--config`, `--exec` and `--output`
+  // too.
+  return RE2::PartialMatch(typed, kPattern) || RE2::PartialMatch(word, kShort) ||
+         (RE2::PartialMatch(word, kLong, &name) &&
+          std::ranges::any_of(kOptions,
+                              [&](std::string_view option) { return option.starts_with(name); }));
+}
+
 std::string Indented(std::string_view text) {
   return "    " + absl::StrReplaceAll(text, {{"\n", "\n    "}});
 }
@@ -37,8 +59,10 @@ bool RuleCovers(std::string_view rule, std::string_view command) {
     return absl::StrSplit(text, absl::ByAnyChar(" \t"), absl::SkipEmpty());
   };
   const std::vector<std::string_view> allowed = words(rule);
-  return !allowed.empty() && RE2::FullMatch(command, kSimple) &&
-         std::ranges::mismatch(allowed, words(command)).in1 == allowed.end();
+  const std::vector<std::string_view> given = words(command);
+  const auto [unmatched, rest] = std::ranges::mismatch(allowed, given);
+  return !allowed.empty() && unmatched == allowed.end() && RE2::FullMatch(command, kSimple) &&
+         (Path(allowed[0]).filename() != "git" || std::none_of(rest, given.end(), MayEmpowerGit));
 }
 
 absl::Status Permissions::CheckMayAct() const {

@@ -13,7 +13,8 @@
 namespace snodo::code {
 
 // Whether `command` is one simple command whose first words are those of `rule`. Anything by which
-// a shell could run or write more, such as `;`, `>` or `$(`, makes it none.
+// a shell could run or write more, such as `;`, `>` or `$(`, makes it none, and so does an
+// option by which git could, unless the rule has it.
 bool RuleCovers(std::string_view rule, std::string_view command);
 
 // A refusal is PERMISSION_DENIED, worded for the model. Not thread-safe.

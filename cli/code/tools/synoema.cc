@@ -3,15 +3,15 @@
 #include <absl/strings/str_split.h>
 #include <unistd.h>
 
-#include "common/base/process.h"
 #include "common/base/text.h"
+#include "common/config/toolchains.h"
 #include "worker/agent/site_tools.h"
 
 namespace snodo::code {
 namespace {
 
 bool HasSno() {
-  const std::vector<std::string> folders = absl::StrSplit(GetEnv("PATH"), ':');
+  const std::vector<std::string> folders = absl::StrSplit(ToolchainPath(), ':');
   return std::ranges::any_of(folders, [](const std::string& folder) {
     return folder.starts_with('/') && access((folder + "/sno").c_str(), X_OK) == 0;
   });

@@ -1,6 +1,7 @@
 #include "cli/code/tree/shell.h"
 
 #include "cli/code/settings/settings.h"
+#include "common/base/text.h"
 #include "common/config/coders.h"
 #include "common/config/toolchains.h"
 
@@ -33,11 +34,11 @@ Shell::Shell(const UserTree& tree, TempFolder scratch, v1::SandboxSettings setti
       sandbox_(MakeBubblewrapSandbox(scratch_.path(), {})),
       registries_({*sandbox_, *sandbox_}, scratch_.path()) {}
 
-std::vector<Mount> Shell::Mounts() const {
+std::vector<Mount> Shell::Mounts(const UserTree::Rules& rules) const {
   const Path& root = tree_.place().root;
   // Whether each is writable. Parents sort first, so what is nested wins.
   std::map<Path, bool> paths = {{root, true}};
-  for (const Path& guarded : tree_.Guarded()) {
+  for (const Path& guarded : tree_.Guarded(rules)) {
     // Only what exists can be made read-only.
     if (!Exists(guarded)) MakeFolders(guarded).IgnoreError();
     paths[guarded] = false;
@@ -54,16 +55,20 @@ std::vector<Mount> Shell::Mounts() const {
 }
 
 absl::StatusOr<v1::CommandRun> Shell::Run(SandboxCommand command, const Cancellation& cancellation,
-                                          std::set<std::string>& refused) {
+                                          std::vector<std::string>& warnings) {
+  ABSL_ASSIGN_OR_RETURN(const UserTree::Rules rules, tree_.FindRules());
   Proxy proxy([&] { return registries_.AllowedHosts(settings_, cancellation); });
   command.directory = tree_.place().folder();
-  command.mounts = Mounts();
+  command.mounts = Mounts(rules);
   command.settings = settings_;
   command.proxy = &proxy;
   if (const Path programs = command.directory / ".venv/bin"; IsFolder(programs))
     command.program_folders.push_back(programs);
   absl::StatusOr<v1::CommandRun> run = sandbox_->Run(command, cancellation);
-  refused.merge(proxy.refused());
+  std::ranges::move(tree_.SetAsideNewRules(rules), std::back_inserter(warnings));
+  if (const std::set<std::string> refused = proxy.refused(); !refused.empty())
+    warnings.push_back(absl::StrCat("the command was kept from ", ListPaths(refused),
+                                    "; `sandbox.allowed_hosts` admits more"));
   return run;
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <memory>
-#include <set>
 #include <string>
+#include <vector>
 
 #include "cli/code/tree/user_tree.h"
 #include "common/config/config.h"
@@ -21,13 +21,14 @@ class Shell {
   static absl::StatusOr<std::unique_ptr<Shell>> Start(const UserTree& tree, const Config& config,
                                                       const Path& aside);
 
-  // Adds to `refused` the hosts that the command was kept from.
+  // Adds to `warnings` what the user should know: the hosts that the command was kept from, and
+  // any `.snodo` that it made.
   absl::StatusOr<v1::CommandRun> Run(SandboxCommand command, const Cancellation& cancellation,
-                                     std::set<std::string>& refused);
+                                     std::vector<std::string>& warnings);
 
  private:
   Shell(const UserTree& tree, TempFolder scratch, v1::SandboxSettings settings, Path aside);
-  std::vector<Mount> Mounts() const;
+  std::vector<Mount> Mounts(const UserTree::Rules& rules) const;
 
   const UserTree& tree_;
   const TempFolder scratch_;

@@ -1,6 +1,7 @@
 #include "cli/code/tree/snapshots.h"
 
 #include <absl/time/clock.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +30,35 @@ bool IsUnseen(const Snapshots::Survey& survey, const std::string& path) {
     if (survey.unseen.contains(path.substr(0, slash + 1))) return true;
   }
   return survey.unseen.contains(path);
+}
+
+bool WasMadeBy(const Path& path, absl::Time time) {
+  struct statx file{};
+  return statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &file) == 0 &&
+         (file.stx_mask & STATX_BTIME) != 0 &&
+         absl::FromUnixSeconds(file.stx_btime.tv_sec) + absl::Nanoseconds(file.stx_btime.tv_nsec) <
+             time;
+}
+
+// Every new file, if something unseen has gone. Otherwise those that were moved out of an unseen
+// folder: they are older than the survey, and hold nothing that it recorded.
+std::set<std::string> FindSpared(const Path& root, const Snapshots::Survey& earlier,
+                                 const std::map<std::string, TreeEntry>& before,
+                                 const std::map<std::string, TreeEntry>& after) {
+  std::set<std::string> spared;
+  if (earlier.unseen.empty()) return spared;
+  const bool gone = std::ranges::any_of(earlier.unseen, [&](const std::string& path) {
+    struct stat file{};
+    return lstat((root / path).c_str(), &file) != 0;
+  });
+  std::set<std::string> recorded;
+  for (const auto& [path, entry] : before) recorded.insert(entry.id);
+  for (const auto& [path, entry] : after) {
+    if (entry.exists() && !before.at(path).exists() &&
+        (gone || (!recorded.contains(entry.id) && WasMadeBy(root / path, earlier.taken))))
+      spared.insert(path);
+  }
+  return spared;
 }
 
 }  // namespace
@@ -91,9 +121,15 @@ absl::StatusOr<Change> Snapshots::Propose(const std::string& path, std::string_v
 }
 
 absl::StatusOr<Snapshots::Survey> Snapshots::Look() {
-  ABSL_ASSIGN_OR_RETURN(const std::vector<UserTree::Status> statuses, tree_.ReadStatus());
+  ABSL_ASSIGN_OR_RETURN(std::vector<UserTree::Status> statuses, tree_.ReadStatus());
+  // Without their filter, the index cannot give these back.
+  ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> filtered, tree_.Filtered(nullptr));
+  statuses.reserve(statuses.size() + filtered.size());
+  for (const std::string& path : filtered) statuses.push_back({' ', 'M', path});
   const Path& root = tree_.place().root;
-  Survey survey;
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  Survey survey{.taken = absl::TimeFromTimespec(now)};
   std::vector<std::string> paths;
   size_t bytes = 0;
   for (const auto& [staged, unstaged, path] : statuses) {
@@ -124,7 +160,7 @@ absl::StatusOr<Snapshots::Survey> Snapshots::Look() {
   return survey;
 }
 
-// As a checkout writes them, with the user's filters and line ends.
+// As a checkout writes them, with Git LFS and the user's line ends.
 absl::Status Snapshots::CaptureFromIndex(const std::vector<std::string>& paths, Entries& entries) {
   if (paths.empty()) return absl::OkStatus();
   ABSL_ASSIGN_OR_RETURN(const TempFolder copies, TempFolder::Create(tree_.place().store()));
@@ -158,7 +194,9 @@ absl::StatusOr<Change> Snapshots::Since(const Survey& earlier) {
     before[path] = entry;
     after[path] = *current;
   }
-  return MakeChange(before, after);
+  ABSL_ASSIGN_OR_RETURN(Change change, MakeChange(before, after));
+  change.spared = FindSpared(tree_.place().root, earlier, before, after);
+  return change;
 }
 
 absl::Status Snapshots::Put(const std::string& path, const TreeEntry& now,
@@ -201,6 +239,10 @@ absl::StatusOr<Snapshots::Reverted> Snapshots::Revert(const std::vector<Change>&
     for (const auto& [path, left, wanted] : deltas) {
       const absl::StatusOr<TreeEntry> now = Capture(tree_.place().root, path);
       if (now.ok() && now->SameAs(wanted)) continue;
+      if (change.spared.contains(path)) {
+        reverted.spared.insert(path);
+        continue;
+      }
       if (!now.ok() || !now->SameAs(left) || !Put(path, *now, wanted).ok()) {
         reverted.kept.insert(path);
         continue;

@@ -2,6 +2,8 @@
 // that it can be shown and taken back.
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <map>
 #include <set>
 #include <string>
@@ -17,6 +19,8 @@ struct Change {
 
   std::string before;
   std::string after;
+  // New files that may be the only copy of one that was not recorded. They are never taken back.
+  std::set<std::string> spared;
 };
 
 // Not thread-safe.
@@ -28,12 +32,15 @@ class Snapshots {
   // What writing a resolved path would change.
   absl::StatusOr<Change> Propose(const std::string& path, std::string_view contents);
 
-  // The files that differ from git's index. The cost follows those, and not the repository.
+  // The files that differ from git's index, or need a filter. The cost follows those, and not the
+  // repository.
   struct Survey {
     std::map<std::string, TreeEntry> files;
     std::set<std::string> untracked;
     // Ignored or too large, and so neither recorded nor ever taken back.
     std::set<std::string> unseen;
+    // By the clock that stamps files.
+    absl::Time taken;
   };
   // OUT_OF_RANGE past the limits on a change.
   absl::StatusOr<Survey> Look();
@@ -43,6 +50,8 @@ class Snapshots {
     Change change;
     // Left as they are, because someone has changed them since.
     std::set<std::string> kept;
+    // Left because their change spares them.
+    std::set<std::string> spared;
   };
   // Takes back `changes`, the last first.
   absl::StatusOr<Reverted> Revert(const std::vector<Change>& changes);

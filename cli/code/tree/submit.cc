@@ -14,14 +14,19 @@ namespace {
 // Linux refuses a longer argument.
 constexpr size_t kSpecBytes = 120 * limits::kKiB;
 
-absl::StatusOr<Submitted> RunSubmit(const Path& folder, const std::string& commit,
+absl::StatusOr<Submitted> RunSubmit(const Place& place, const std::string& commit,
                                     const std::string& branch, const std::string& spec) {
+  ABSL_ASSIGN_OR_RETURN(const GitDrivers drivers,
+                        UserTree({.root = place.origin, .in_git = true}).ReadDrivers());
+  std::vector<std::string> environment = CurrentEnvironment();
+  drivers.SwitchOff(environment);
   ABSL_ASSIGN_OR_RETURN(Pipe output, Pipe::Create());
   ABSL_ASSIGN_OR_RETURN(
       Process process,
       Process::Start({.argv = {SiblingProgram("snodo"), "submit", commit, "--into=" + branch,
                                absl::StrCat("--spec=", Head(spec, kSpecBytes)), "--json"},
-                      .directory = folder,
+                      .environment = std::move(environment),
+                      .directory = place.governed,
                       .fds = {-1, output.write.get(), STDERR_FILENO}}));
   output.write = Fd();
   std::string text;
@@ -51,9 +56,20 @@ absl::StatusOr<Submitted> Submit(const UserTree& tree, const std::vector<std::st
   if (names.empty())
     return FailedPrecondition(
         "there is nothing to submit: the conversation has changed no file that git sees");
-  say(absl::StrCat("Submitting to ", branch, ": ", ListPaths(SplitAtNuls(names))));
+  const std::vector<std::string_view> parts = SplitAtNuls(names);
+  const std::vector<std::string> changed(parts.begin(), parts.end());
+  if (place.is_worktree()) {
+    // Landing would write them to the user's tree unfiltered.
+    ABSL_ASSIGN_OR_RETURN(const std::vector<std::string> filtered, tree.Filtered(&changed));
+    if (!filtered.empty())
+      return FailedPrecondition(ListPaths(filtered),
+                                " must go through a git filter, which is not run for the agent; "
+                                "review the change, and run `snodo submit ",
+                                place.branch, "`");
+  }
+  say(absl::StrCat("Submitting to ", branch, ": ", ListPaths(changed)));
 
-  ABSL_ASSIGN_OR_RETURN(Submitted submitted, RunSubmit(place.governed, commit, branch, spec));
+  ABSL_ASSIGN_OR_RETURN(Submitted submitted, RunSubmit(place, commit, branch, spec));
   // What landed is a commit of the gate's making. Further work starts from it, if it came here.
   const std::string task = TextMember(submitted.payload, "task_id");
   if (place.is_worktree() && TextMember(submitted.payload, "state") == "landed" &&

@@ -4,8 +4,12 @@
 #include <absl/strings/strip.h>
 #include <sys/stat.h>
 
-#include "cli/checkout/repository.h"
+#include <array>
+#include <ranges>
+
+#include "cli/checkout/git_command.h"
 #include "cli/code/settings/settings.h"
+#include "common/base/digest.h"
 #include "common/base/text.h"
 #include "common/protocol/paths.h"
 #include "worker/agent/tool.h"
@@ -17,6 +21,23 @@ namespace {
 namespace fs = std::filesystem;
 
 Path StorePath(const Place& place) { return place.store() / "snapshots.git"; }
+
+// Whether the call is known to start no driver, which saves looking for them.
+bool StartsNoDriver(const std::vector<std::string>& arguments) {
+  constexpr auto kCommands = std::to_array<std::string_view>(
+      {"check-attr", "commit-tree", "config", "ls-files", "rev-parse", "update-ref", "version"});
+  return Contains(kCommands, arguments[arguments[0] == "-C" ? 2 : 0]);
+}
+
+// The first `.snodo` on the way to `path`; empty if there is none.
+Path RulesAbove(const Path& path) {
+  Path above;
+  for (const Path& name : path) {
+    above /= name;
+    if (name == ".snodo") return above;
+  }
+  return {};
+}
 
 Path Real(const Path& path) {
   std::error_code ignored;
@@ -42,6 +63,10 @@ absl::StatusOr<Repository> UserTree::OpenStore() const {
 
 absl::StatusOr<std::string> UserTree::Git(std::vector<std::string> arguments,
                                           std::string_view input) const {
+  GitDrivers drivers;
+  if (!StartsNoDriver(arguments)) {
+    ABSL_ASSIGN_OR_RETURN(drivers, ReadDrivers());
+  }
   if (!place_.in_git) {
     if (!Exists(StorePath(place_))) ABSL_RETURN_IF_ERROR(OpenStore().status());
     arguments.insert(arguments.begin(),
@@ -49,7 +74,32 @@ absl::StatusOr<std::string> UserTree::Git(std::vector<std::string> arguments,
   }
   arguments.insert(arguments.begin(), {"--no-optional-locks", "--literal-pathspecs"});
   ABSL_ASSIGN_OR_RETURN(const Fd file, MemoryFile(input));
-  return UserRepository(place_.root).Run(std::move(arguments), file.get());
+  ProcessSpec spec = GitCommand(place_.root, std::move(arguments));
+  drivers.SwitchOff(*spec.environment);
+  return RunGit(std::move(spec), file.get());
+}
+
+absl::StatusOr<GitDrivers> UserTree::ReadDrivers() const {
+  ABSL_ASSIGN_OR_RETURN(const std::string configuration, Git({"config", "--list", "-z"}));
+  return GitDrivers::Parse(configuration);
+}
+
+absl::StatusOr<std::vector<std::string>> UserTree::Filtered(
+    const std::vector<std::string>* paths) const {
+  ABSL_ASSIGN_OR_RETURN(const GitDrivers drivers, ReadDrivers());
+  std::vector<std::string> filtered;
+  if (drivers.filters.empty()) return filtered;
+  ABSL_ASSIGN_OR_RETURN(const std::string names,
+                        paths == nullptr ? Git({"ls-files", "-z"})
+                                         : absl::StatusOr<std::string>(JoinWithNuls(*paths)));
+  ABSL_ASSIGN_OR_RETURN(const std::string answer,
+                        Git({"check-attr", "-z", "--stdin", "filter"}, names));
+  // A path, the attribute and its value, which may be empty.
+  const std::vector<std::string> fields = absl::StrSplit(answer, absl::ByChar('\0'));
+  for (size_t i = 0; i + 2 < fields.size(); i += 3) {
+    if (drivers.filters.contains(fields[i + 2])) filtered.push_back(fields[i]);
+  }
+  return filtered;
 }
 
 absl::StatusOr<std::vector<UserTree::Status>> UserTree::ReadStatus(bool untracked) const {
@@ -140,11 +190,11 @@ UserTree::Layout UserTree::ReadLayout() const {
     const Path named = Real(root / part);
     if (IsWithin(named, root) && named != root) layout.hooks.push_back(named);
   }
-  const std::string index =
-      Exists(root / ".gitmodules") ? Git({"ls-files", "--stage", "-z"}).value_or("") : "";
+  const std::string index = Git({"ls-files", "--stage", "-z"}).value_or("");
   for (const std::string_view line : SplitAtNuls(index)) {
-    if (!line.starts_with("160000 ")) continue;
     const std::string path(line.substr(line.find('\t') + 1));
+    if (IsGovernancePath(path)) guard_if_inside(RulesAbove(path).native());
+    if (!line.starts_with("160000 ")) continue;
     const bool checked_out = Exists(root / path / ".git");
     if (checked_out) layout.submodules.push_back(path);
     guard_if_inside(checked_out ? path + "/.git" : path);
@@ -152,8 +202,59 @@ UserTree::Layout UserTree::ReadLayout() const {
   return layout;
 }
 
-std::vector<Path> UserTree::Guarded() const {
+absl::StatusOr<UserTree::Rules> UserTree::FindRules() const {
+  ABSL_ASSIGN_OR_RETURN(const std::string tracked, Git({"ls-files", "-z"}));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Status> statuses, ReadStatus());
+  std::set<std::string_view> folders = {""};
+  const auto add_above = [&](std::string_view path) {
+    for (size_t slash = path.rfind('/'); slash != std::string_view::npos; slash = path.rfind('/')) {
+      path = path.substr(0, slash);
+      if (!folders.insert(path).second) break;
+    }
+  };
+  const std::string here = place_.subdirectory + "/";
+  add_above(here);
+  for (const std::string_view path : SplitAtNuls(tracked)) add_above(path);
+  for (const Status& status : statuses) add_above(status.path);
+  Rules rules;
+  for (const std::string_view folder : folders) {
+    const Path path = place_.root / folder / ".snodo";
+    std::error_code ignored;
+    // A command may have put a link to anywhere in a tracked folder's place.
+    if (fs::exists(fs::symlink_status(path, ignored)) &&
+        Real(path.parent_path()) == path.parent_path())
+      rules[path] = fs::read_symlink(path, ignored);
+  }
+  return rules;
+}
+
+std::vector<std::string> UserTree::SetAsideNewRules(const Rules& known) const {
+  const absl::StatusOr<Rules> now = FindRules();
+  if (!now.ok())
+    return {
+        absl::StrCat("cannot tell whether the command made a .snodo: ", now.status().message())};
+  std::vector<std::string> reports;
+  // The innermost first, so that no rename moves another.
+  for (const auto& [path, target] : *now | std::views::reverse) {
+    const auto old = known.find(path);
+    if (old != known.end() && old->second == target) continue;
+    const std::string name = "snodo-set-aside-" + RandomHex(8);
+    std::error_code error;
+    fs::permissions(path.parent_path(), fs::perms::owner_write, fs::perm_options::add, error);
+    fs::rename(path, path.parent_path() / name, error);
+    reports.push_back(absl::StrCat(
+        "a command has made ", PrintablePath(path.lexically_relative(place_.root).native()),
+        ", which only you may do; ",
+        error ? "remove it before you run snodo there" : "it is now named " + name));
+  }
+  return reports;
+}
+
+std::vector<Path> UserTree::Guarded(const Rules& found) const {
   std::set<Path> all(layout().guarded.begin(), layout().guarded.end());
+  for (const auto& [path, target] : found) {
+    if (const Path rules = Real(path); IsWithin(rules, place_.root)) all.insert(rules);
+  }
   for (Path above = place_.folder(); IsWithin(above, place_.root); above = above.parent_path()) {
     if (const Path rules = Real(above / ".snodo"); IsWithin(rules, place_.root)) all.insert(rules);
   }

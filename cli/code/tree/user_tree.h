@@ -3,10 +3,12 @@
 
 #include <absl/base/call_once.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/code/tree/git_drivers.h"
 #include "cli/code/tree/place.h"
 #include "worker/agent/reading.h"
 
@@ -21,9 +23,13 @@ class UserTree {
   // A repository of our own, in the project's store.
   absl::StatusOr<Repository> OpenStore() const;
 
-  // Runs git at the root. Outside a repository, git sees an empty one.
+  // Runs git at the root, with its drivers off. Outside a repository, git sees an empty one.
   absl::StatusOr<std::string> Git(std::vector<std::string> arguments,
                                   std::string_view input = "") const;
+
+  absl::StatusOr<GitDrivers> ReadDrivers() const;
+  // Those of `paths`, or with null of the tracked files, that need a filter which is off.
+  absl::StatusOr<std::vector<std::string>> Filtered(const std::vector<std::string>* paths) const;
 
   struct Status {
     // As `git status --porcelain` marks it: `?` is untracked, and `!` ignored.
@@ -40,10 +46,18 @@ class UserTree {
   // Leaves out what git ignores.
   absl::Status Walk(const std::string& path, const FileVisitor& visit) const;
 
+  // Each `.snodo`, and where it leads if it is a link. Inside a folder that git ignores, only the
+  // top and the way to the current folder are searched.
+  using Rules = std::map<Path, Path>;
+  absl::StatusOr<Rules> FindRules() const;
+  // Renames each that is not among `known`, since a run beside it would adopt its protocol, and
+  // says what it did.
+  std::vector<std::string> SetAsideNewRules(const Rules& known) const;
+
   // What could make git or snodo run a program or change its rules: git's folders, hooks and
   // included configuration, and `.snodo/`. Each is absolute, and only a folder of hooks may be
-  // absent.
-  std::vector<Path> Guarded() const;
+  // absent. Of `.snodo/`, it has the tracked ones, those above the current folder, and `found`.
+  std::vector<Path> Guarded(const Rules& found = {}) const;
   // Resolves `path`, and refuses one that is guarded or read-only.
   absl::StatusOr<std::string> Writable(const std::string& path) const;
   // For a resolved path. All or nothing. A file that exists keeps its permissions.

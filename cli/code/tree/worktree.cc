@@ -66,8 +66,7 @@ std::optional<WorkName> WorkName::Parse(std::string_view reply) {
 }
 
 absl::StatusOr<Place> MakeWorktree(const Place& from, const WorkName& name) {
-  const UserRepository repository(from.root);
-  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head head, repository.ReadHead());
+  ABSL_ASSIGN_OR_RETURN(const UserRepository::Head head, UserRepository(from.root).ReadHead());
   const std::string folder = absl::StrCat(name.type, "-", Slug(name), "-", ShortUlid());
   Place place = from;
   place.root = SnoHome() / "worktrees" / folder;
@@ -75,7 +74,8 @@ absl::StatusOr<Place> MakeWorktree(const Place& from, const WorkName& name) {
   place.base_branch = head.checkout.branch();
   ABSL_RETURN_IF_ERROR(MakeSnoFolder(place.root.parent_path()));
   ABSL_RETURN_IF_ERROR(
-      repository.Run({"worktree", "add", "--quiet", "-b", place.branch, place.root, head.commit})
+      UserTree(from)
+          .Git({"worktree", "add", "--quiet", "-b", place.branch, place.root, head.commit})
           .status());
   ABSL_RETURN_IF_ERROR(MakeFolders(place.folder()));
   return place;
@@ -111,6 +111,14 @@ absl::StatusOr<std::string> CommitStaged(const UserTree& tree,
         (paths == nullptr || wanted.contains(path)))
       staging.push_back(path);
   }
+  // Unfiltered, a file that is meant to be stripped or encrypted would be stored as it is.
+  ABSL_ASSIGN_OR_RETURN(std::vector<std::string> filtered, tree.Filtered(&staging));
+  std::erase_if(filtered,
+                [&](const std::string& path) { return !Exists(tree.place().root / path); });
+  if (!filtered.empty())
+    return FailedPrecondition(ListPaths(filtered),
+                              " must go through a git filter, which is not run for the agent; "
+                              "review the change, and `git add` that by hand");
   ABSL_RETURN_IF_ERROR(tree.Git({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"},
                                 JoinWithNuls(staging))
                            .status());
@@ -121,8 +129,21 @@ absl::StatusOr<std::string> CommitStaged(const UserTree& tree,
 }
 
 absl::Status SaveWorktree(const UserTree& tree, const std::string& message) {
-  ABSL_ASSIGN_OR_RETURN(const std::string commit, CommitStaged(tree, nullptr, message));
-  return tree.Git({"update-ref", "-m", "snodo code", "HEAD", commit}).status();
+  const auto save = [&]() -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(const std::string commit, CommitStaged(tree, nullptr, message));
+    ABSL_RETURN_IF_ERROR(tree.Git({"update-ref", "-m", "snodo code", "HEAD", commit}).status());
+    ABSL_ASSIGN_OR_RETURN(const std::vector<UserTree::Status> statuses, tree.ReadStatus());
+    std::vector<std::string> left;
+    for (const UserTree::Status& status : statuses) {
+      if (status.unstaged != '!') left.push_back(status.path);
+    }
+    if (left.empty()) return absl::OkStatus();
+    return FailedPrecondition(
+        ListPaths(left),
+        " was left out; a folder can be committed only without a `.git` of its own");
+  };
+  return Annotate(save(), absl::StrCat("the work is in ", tree.place().root.native(),
+                                       ", and not all of it is committed"));
 }
 
 }  // namespace snodo::code

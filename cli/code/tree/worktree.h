@@ -28,12 +28,14 @@ absl::Status RemoveWorktree(const Place& worktree);
 absl::StatusOr<std::vector<std::string>> UncommittedPaths(const UserTree& tree);
 
 // Stages those of `paths` that git does not ignore, or with null every file, and returns a commit
-// of all that is staged: HEAD itself, if that is nothing. No branch moves.
+// of all that is staged: HEAD itself, if that is nothing. No branch moves. Refuses a file that
+// needs a filter.
 absl::StatusOr<std::string> CommitStaged(const UserTree& tree,
                                          const std::vector<std::string>* paths,
                                          const std::string& message);
 
-// Commits every change in a worktree to its branch.
+// Commits every change in a worktree to its branch. Fails, naming the worktree, if anything that
+// git does not ignore is left.
 absl::Status SaveWorktree(const UserTree& tree, const std::string& message);
 
 }  // namespace snodo::code
