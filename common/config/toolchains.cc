@@ -5,6 +5,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
+#include <unistd.h>
 
 #include <array>
 #include <map>
@@ -68,12 +69,16 @@ class Describer {
 
   v1::SandboxSettings Describe(const Config& config) {
     const std::string path = ToolchainPath();
+    const std::vector<std::string> own = absl::StrSplit(GetEnv("PATH"), ':');
     std::vector<std::string> kept;
     for (const std::string_view entry : absl::StrSplit(path, ':')) {
       const Path folder = (Path(entry) / "x").lexically_normal().parent_path();
+      const bool dropped = !Contains(own, entry);
+      confined_ = dropped && !IsOutsideBin(Resolved(folder));
       if (folder.is_absolute() && !Contains(kept, folder.native()) && AddPathEntry(folder))
         kept.push_back(folder);
     }
+    confined_ = false;
     for (const char* folder : {"/usr/bin", "/bin"}) {
       if (!Contains(kept, folder)) kept.emplace_back(folder);
     }
@@ -109,11 +114,16 @@ class Describer {
                                [&](const char* system) { return IsWithin(path, system); });
   }
 
+  bool IsOutsideBin(const Path& real) const {
+    return real.filename() == "bin" && !IsWithin(real, agent_tree_);
+  }
+
   // Returns whether the sandbox will have `path`.
   bool Mount(const Path& path) {
     const Path real = path.is_absolute() ? Resolved(path) : Path();
     if (real.empty()) return false;
     if (IsSystem(path) && IsSystem(real)) return true;
+    if (confined_ && !IsWithin(real, agent_tree_)) return false;
     // Folders that hold more than programs.
     for (const Path& shared :
          {Resolved(home_), Resolved(home_ / ".local"), Path("/tmp"), Path("/run"), Path("/var/tmp"),
@@ -164,7 +174,11 @@ class Describer {
            entry.increment(error)) {
         if (entry->is_symlink(error)) targets.insert(Resolved(entry->path()));
       }
+      const bool confined = confined_;
       for (const Path& target : targets) {
+        // A virtualenv's interpreter is such a link.
+        confined_ =
+            confined && !(IsOutsideBin(target.parent_path()) && access(target.c_str(), X_OK) == 0);
         if (!IsFolder(target) && Mount(target) && !IsSystem(target))
           AddPrefixOf(target.parent_path());
       }
@@ -228,6 +242,9 @@ class Describer {
 
   const std::vector<Path>& private_paths_;
   const Path home_ = GetEnv("HOME");
+  const Path agent_tree_ = GetEnv(kAgentTreeVariable);
+  // While set, only what really lies in that tree is shown.
+  bool confined_ = false;
   std::set<Path> mounts_;
   std::set<Path> prefixes_;
   std::map<std::string, std::string> variables_;

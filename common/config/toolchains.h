@@ -7,8 +7,11 @@
 
 namespace snodo {
 
-// Holds the user's whole PATH, in a process that has narrowed its own.
+// Set by a process that has narrowed its own PATH: the user's whole one, and the tree that the
+// dropped entries lead into. An agent can write there, so links from it are followed to programs
+// only.
 inline constexpr const char* kToolchainPathVariable = "SNODO_TOOLCHAIN_PATH";
+inline constexpr const char* kAgentTreeVariable = "SNODO_AGENT_TREE";
 // The PATH that sandboxes take their toolchains from.
 std::string ToolchainPath();
 

@@ -175,6 +175,25 @@ TEST_F(CodeTest, AProgramThatACommandPutsOnPathRunsOnlyInTheSandbox) {
   EXPECT_EQ(result["submission"]["state"], "landed") << result;
 }
 
+TEST_F(CodeTest, ALinkInTheTreesPartOfPathShowsTheSandboxOnlyPrograms) {
+  const Path outside = machine.root() / "outside";
+  WriteFiles(outside, {{"secret", "hush"}, {"python/bin/own-python", "echo found-it"}});
+  fs::permissions(outside / "python/bin/own-python", fs::perms(0755));
+  project.Write({{"env/bin/keep", ""}});
+  for (const auto& [link, target] : Files{{"env/bin/own-python", "python/bin/own-python"},
+                                          {"env/bin/x", "secret"},
+                                          {"env/lib", "."},
+                                          {"more", "."}})
+    fs::create_symlink(outside / target, project.folder() / link);
+  machine.environment["PATH"].insert(0, absl::StrCat((project.folder() / "env/bin:").native(),
+                                                     (project.folder() / "more:").native()));
+  Script({ShellAnswer("own-python; cat " + (outside / "secret").native())});
+
+  Prompt("Go", {"--autonomous"});
+
+  EXPECT_THAT(LastCall().last_results, AllOf(HasSubstr("found-it"), Not(HasSubstr("hush"))));
+}
+
 TEST_F(CodeTest, OurGitRunsNoFilterOrMonitorAndCommitsNothingUnfiltered) {
   project.Govern({}, {{".gitattributes", "*.nb filter=a=b\n"},
                       {"x.nb", "old"},

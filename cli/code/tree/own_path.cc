@@ -44,6 +44,7 @@ void NarrowOwnPath(const Place& place) {
   });
   if (dropped == 0) return;
   setenv(kToolchainPathVariable, whole.c_str(), /*replace=*/1);
+  setenv(kAgentTreeVariable, place.origin.c_str(), /*replace=*/1);
   // To a shell, an empty one means the current folder.
   setenv("PATH", entries.empty() ? "/usr/bin:/bin" : absl::StrJoin(entries, ":").c_str(),
          /*replace=*/1);
