@@ -186,11 +186,11 @@ Outcome CompleteInPlan(const ConnectedProject& open, const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const auto response,
                         open.client.Call(&PlanStub::CompletePlanTask, request));
   ABSL_RETURN_IF_ERROR(ChangeStatusFile(plan.files.folder, [&](Json& status) {
-    status["tasks"][id].erase(kClaimKey);
     status["tasks"][id].update({{"status", "completed"},
                                 {"completed_by", response.completed_by()},
                                 {"completed_at", AuditTimestamp(absl::Now())},
                                 {"judged", false}});
+    status["tasks"][id].erase(kClaimKey);
     return absl::OkStatus();
   }));
   return args.Show(

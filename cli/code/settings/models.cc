@@ -138,10 +138,8 @@ std::string Models::Qualify(const std::string& typed) const {
 absl::StatusOr<v1::ModelSettings> Models::Resolve(const std::string& name,
                                                   v1::Credentials& credentials) const {
   absl::StatusOr<v1::ModelSettings> settings = ResolveForRole(config, name, "coder", credentials);
-  // What follows that is advice for tasks.
-  const std::string_view problem = settings.status().message();
-  if (const size_t advice = problem.find(". `snodo run --mock`"); advice != std::string_view::npos)
-    return FailedPrecondition(problem.substr(0, advice),
+  if (absl::StrContains(settings.status().message(), "no API key"))
+    return FailedPrecondition(settings.status().message(),
                               ". `snodo code init` sets up another provider");
   const std::optional<double> temperature = config.Number("llm.coder.temperature");
   if (settings.ok() && temperature) settings->set_temperature(*temperature);
