@@ -12,7 +12,7 @@ field() { sed -nE "s/^ {2,4}\"$1\": \"(.*)\",?\$/\1/p" "$record"; }
 
 mkdir -p licences
 {
-  printf '"%s"\n' bin/* lib/* | grep -lFf - "$toolchain"/conda-meta/*.json
+  grep -lF "$(printf '"%s"\n' bin/* lib/*)" "$toolchain"/conda-meta/*.json
   for package; do compgen -G "$toolchain/conda-meta/$package-[0-9]*.json"; done
 } | sort -u | while read -r record; do
   name=$(field name)
