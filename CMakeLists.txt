@@ -1,8 +1,13 @@
-# Configured by ./dev, which supplies SNODO_TOOLCHAIN.
-cmake_minimum_required(VERSION 4.0)
+# Configured by ./dev, which supplies SNODO_TOOLCHAIN and SNODO_VARIANT.
+cmake_minimum_required(VERSION 4.4)
 project(snodo VERSION 0.1.0 LANGUAGES CXX)
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "snodo needs GCC 16 or later; ./dev installs it")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -19,7 +24,9 @@ endforeach()
 
 # Abseil was built with NDEBUG, and its layout depends on it. Assert with CHECK.
 add_compile_definitions(NDEBUG)
-add_compile_options(-fstack-protector-strong "SHELL:-Xclang -fno-pch-timestamp")
+# A precompiled header serves only files that agree with it on this.
+add_compile_definitions(PROTOBUF_USE_DLLS)
+add_compile_options(-fstack-protector-strong)
 include_directories(${PROJECT_SOURCE_DIR})
 
 # The build tree has the layout of an installed one, with the toolchain as its bundle.
@@ -28,8 +35,7 @@ file(CREATE_LINK ${SNODO_TOOLCHAIN} ${PROJECT_BINARY_DIR}/lib/snodo SYMBOLIC)
 
 include(cmake/targets.cmake)
 add_custom_target(programs)
-add_custom_target(tidy)
-
+set(SNODO_OPTIMIZATION -O2)
 include(cmake/sanitizer.cmake)
 set(SNODO_PCH proto_pch)
 set(SNODO_COMMON_HEADERS
@@ -54,5 +60,8 @@ add_subdirectory(worker)
 add_subdirectory(cli)
 enable_testing()
 add_subdirectory(tests)
-snodo_check_layers()
+include(cmake/layers.cmake)
+if(SNODO_VARIANT STREQUAL lint)
+  include(cmake/tidy.cmake)
+endif()
 include(cmake/package.cmake)

@@ -1,6 +1,8 @@
 snodo_library(snodo_shell shell snodo_base snodo_proto)
 snodo_library(snodo_local local snodo_shell snodo_client snodo_config)
 snodo_library(snodo_checkout checkout snodo_client snodo_config snodo_task snodo_evidence)
+# snodo-code takes only the files that make no call, and so loads no gRPC.
+set_target_properties(snodo_checkout PROPERTIES UNITY_BUILD OFF)
 snodo_library(snodo_record record snodo_local snodo_checkout)
 snodo_library(snodo_flow flow snodo_record snodo_container)
 add_subdirectory(dashboard)

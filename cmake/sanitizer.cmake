@@ -1,12 +1,11 @@
-# With SNODO_SANITIZER set to `address` or `thread`, every program is built under that sanitizer,
+# In the variant `address` or `thread`, every program is built under that sanitizer,
 # and writes what it finds into reports/ in the build folder.
-set(SNODO_OPTIMIZATION -O2)
-if(NOT SNODO_SANITIZER)
+if(NOT SNODO_VARIANT MATCHES "^(address|thread)$")
   return()
 endif()
 
 set(SNODO_OPTIMIZATION -O1)
-if(SNODO_SANITIZER STREQUAL address)
+if(SNODO_VARIANT STREQUAL address)
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 else()

@@ -13,44 +13,21 @@ function(snodo_precompiled_header name optimization)
   endif()
 endfunction()
 
-# Builds and lints the plug-in that every clang-tidy run loads. `./dev lint` supplies its headers.
-set(SNODO_TIDY_PLUGIN ${PROJECT_BINARY_DIR}/tidy_scope.so)
-block()
-  set(source ${PROJECT_SOURCE_DIR}/scripts/tidy_scope.cc)
-  set(options -std=c++20 -DNDEBUG -Wall -Wextra -Werror -isystem ${PROJECT_BINARY_DIR}/lint/include)
-  add_custom_command(
-    OUTPUT ${SNODO_TIDY_PLUGIN}
-    COMMAND ${CMAKE_CXX_COMPILER} ${options} -shared -fPIC ${source} -o ${SNODO_TIDY_PLUGIN}
-    COMMAND clang-tidy --quiet --load ${SNODO_TIDY_PLUGIN} ${source} -- ${options}
-    DEPENDS ${source} ${PROJECT_SOURCE_DIR}/scripts/lint.txt
-    VERBATIM)
-  add_custom_target(tidy_plugin DEPENDS ${SNODO_TIDY_PLUGIN})
-endblock()
-
-# Gives `target` the options of its folder, and a clang-tidy run for each source. A run depends
-# on the source's object file, so it is repeated only when the source or a header has changed.
+# Gives `target` the options of its folder. Each run of the compiler costs seconds before it reads any
+# of our code, so files are compiled in batches: names in the unnamed namespaces of one folder must
+# differ. clang-tidy reads each file alone.
 function(snodo_configure target)
-  target_compile_options(${target} PRIVATE ${SNODO_OPTIMIZATION} -Wall -Wextra -Wshadow -Werror
-                                           -Wno-missing-field-initializers)
+  target_compile_options(
+    ${target} PRIVATE ${SNODO_OPTIMIZATION} -Wall -Wextra -Werror -Wno-missing-field-initializers
+                      "$<IF:$<CXX_COMPILER_ID:GNU>,-Wshadow=local;-Wno-dangling-else,-Wshadow>")
   target_link_libraries(${target} PRIVATE Threads::Threads)
   target_precompile_headers(${target} REUSE_FROM ${SNODO_PCH})
+  if(NOT SNODO_VARIANT STREQUAL lint)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  endif()
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE sources)
   set_property(GLOBAL APPEND PROPERTY SNODO_TARGETS ${target})
-  set(stamps "")
-  foreach(source IN LISTS ARGN)
-    set(object ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/${source}.o)
-    add_custom_command(
-      OUTPUT ${object}.tidy
-      COMMAND clang-tidy --quiet --load ${SNODO_TIDY_PLUGIN} -p ${PROJECT_BINARY_DIR}
-              ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-      COMMAND ${CMAKE_COMMAND} -E touch ${object}.tidy
-      DEPENDS ${object} ${PROJECT_SOURCE_DIR}/.clang-tidy
-      COMMENT "clang-tidy ${source}"
-      VERBATIM)
-    list(APPEND stamps ${object}.tidy)
-  endforeach()
-  add_custom_target(${target}_tidy DEPENDS ${stamps})
-  add_dependencies(${target}_tidy ${target} tidy_plugin)
-  add_dependencies(tidy ${target}_tidy)
+  set_property(GLOBAL APPEND PROPERTY SNODO_SOURCES ${sources})
 endfunction()
 
 function(snodo_sources_in folder result)
@@ -81,6 +58,9 @@ function(snodo_program name)
   snodo_configure(${name} ${sources})
   add_dependencies(programs ${name})
   install(TARGETS ${name})
+  # The toolchain's GCC adds its own folder to every run path.
+  install(CODE "file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin/${name}\"
+                     NEW_RPATH $ORIGIN/../lib/snodo/lib)")
 endfunction()
 
 # Compiles the files that match `pattern` into `target`, as `snodo::name()`.
@@ -94,45 +74,4 @@ function(snodo_embed target name pattern)
     DEPENDS ${files} ${script}
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
-endfunction()
-
-# Makes the build fail if a file includes a header of a folder that its target does not link.
-function(snodo_check_layers)
-  get_property(targets GLOBAL PROPERTY SNODO_TARGETS)
-  set(table "")
-  set(files "")
-  foreach(target IN LISTS targets)
-    get_target_property(folder ${target} SNODO_FOLDER)
-    if(NOT folder OR folder MATCHES ^${PROJECT_SOURCE_DIR}/tests/)
-      continue()
-    endif()
-    file(GLOB own CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
-    list(APPEND files ${own})
-    set(pending ${target})
-    set(seen "")
-    while(pending)
-      list(POP_FRONT pending next)
-      if(NOT next IN_LIST targets OR next IN_LIST seen)
-        continue()
-      endif()
-      list(APPEND seen ${next})
-      get_target_property(linked ${next} LINK_LIBRARIES)
-      list(APPEND pending ${linked})
-      get_target_property(used ${next} SNODO_FOLDER)
-      cmake_path(RELATIVE_PATH used BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      string(APPEND table "${used} ")
-    endwhile()
-    string(APPEND table "\n")
-  endforeach()
-  file(CONFIGURE OUTPUT layers.txt CONTENT "${table}")
-  set(script ${PROJECT_SOURCE_DIR}/scripts/check_layers.sh)
-  add_custom_command(
-    OUTPUT layers.checked
-    COMMAND ${script} ${PROJECT_SOURCE_DIR} layers.txt
-    COMMAND ${CMAKE_COMMAND} -E touch layers.checked
-    DEPENDS ${files} ${script} ${PROJECT_BINARY_DIR}/layers.txt
-    COMMENT "Checking which folders use which"
-    VERBATIM)
-  add_custom_target(layers ALL DEPENDS layers.checked)
-  add_dependencies(programs layers)
 endfunction()

@@ -2,6 +2,7 @@
 set(SNODO_OPTIMIZATION -O0)
 set(SNODO_PCH test_pch)
 snodo_precompiled_header(${SNODO_PCH} ${SNODO_OPTIMIZATION} ${SNODO_COMMON_HEADERS} <random> <gmock/gmock.h>)
+target_link_libraries(${SNODO_PCH} PRIVATE GTest::gmock)
 
 snodo_library(snodo_test_support support snodo_local snodo_git snodo_store snodo_net snodo_tls OpenSSL::SSL GTest::gmock)
 set_source_files_properties(support/paths.cc PROPERTIES COMPILE_DEFINITIONS

@@ -12,8 +12,10 @@ add_custom_command(
   DEPENDS link/runner.proto
   VERBATIM)
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS -w)
+add_custom_target(snodo_link_generated DEPENDS ${generated})
 snodo_library(snodo_link link snodo_sandbox gRPC::grpc++)
 target_sources(snodo_link PRIVATE ${generated})
+add_dependencies(snodo_link snodo_link_generated)
 target_include_directories(snodo_link SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 snodo_library(snodo_remote remote snodo_sandbox snodo_link snodo_tls snodo_container)
 add_subdirectory(runner)

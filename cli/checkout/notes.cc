@@ -58,7 +58,7 @@ absl::Status ConfigureNotesFetching(const UserRepository& repository) {
     const std::string remote(absl::StripSuffix(absl::StripPrefix(key, "remote."), ".fetch"));
     const std::string wanted = NotesRefspec(remote);
     if (!key.ends_with(".fetch") || !values.contains("remote." + remote + ".url") ||
-        Contains(present, wanted))
+        std::ranges::contains(present, wanted))
       continue;
     ABSL_RETURN_IF_ERROR(
         repository

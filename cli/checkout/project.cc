@@ -29,7 +29,7 @@ std::string RemoteProjectId(const Path& root) {
   const UserRepository repository(root);
   const std::vector<std::string> remotes =
       absl::StrSplit(repository.Run({"remote"}).value_or(""), '\n');
-  const std::string name = Contains(remotes, "origin") ? "origin" : remotes.front();
+  const std::string name = std::ranges::contains(remotes, "origin") ? "origin" : remotes.front();
   const std::string remote =
       NormalizeRemote(repository.Run({"config", "--get", "remote." + name + ".url"}).value_or(""));
   // Projects that share a repository each have their own chain.

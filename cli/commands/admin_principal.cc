@@ -14,7 +14,8 @@ Json PrincipalJson(const v1::Principal& principal) {
           {"disabled", principal.disabled()}};
 }
 
-absl::StatusOr<std::vector<v1::Principal>> Fetch(const Client& client, const std::string& name) {
+absl::StatusOr<std::vector<v1::Principal>> FetchPrincipals(const Client& client,
+                                                           const std::string& name) {
   std::vector<v1::Principal> principals;
   v1::ListPrincipalsRequest request;
   request.set_name(name);
@@ -27,12 +28,12 @@ absl::StatusOr<std::vector<v1::Principal>> Fetch(const Client& client, const std
 }
 
 // Changes only what the flags name. `disabled` is set by the commands that do nothing else.
-Outcome Save(v1::PrincipalKind kind, std::optional<bool> disabled, const Args& args) {
+Outcome SavePrincipal(v1::PrincipalKind kind, std::optional<bool> disabled, const Args& args) {
   const std::string name = absl::AsciiStrToLower(args.Text("NAME"));
   if (name.empty() || (args.Has("--admin") && args.Has("--no-admin")))
     return UsageError("give a name, and at most one of --admin and --no-admin");
   ABSL_ASSIGN_OR_RETURN(const Client client, ConnectToTeam());
-  ABSL_ASSIGN_OR_RETURN(const std::vector<v1::Principal> known, Fetch(client, name));
+  ABSL_ASSIGN_OR_RETURN(const std::vector<v1::Principal> known, FetchPrincipals(client, name));
   if (known.empty() && disabled)
     return NotFound("the server knows no ", Word(kind), " called `", name, "`");
   v1::SavePrincipalRequest request;
@@ -52,9 +53,9 @@ Outcome Save(v1::PrincipalKind kind, std::optional<bool> disabled, const Args& a
                                                           " the ", Word(kind), " ", name, "."));
 }
 
-Outcome List(v1::PrincipalKind kind, const Args& args) {
+Outcome ListPrincipals(v1::PrincipalKind kind, const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, ConnectToTeam());
-  ABSL_ASSIGN_OR_RETURN(std::vector<v1::Principal> principals, Fetch(client, ""));
+  ABSL_ASSIGN_OR_RETURN(std::vector<v1::Principal> principals, FetchPrincipals(client, ""));
   std::erase_if(principals,
                 [&](const v1::Principal& principal) { return principal.kind() != kind; });
   std::vector<std::vector<std::string>> rows = {{"NAME", "STATUS",
@@ -94,17 +95,18 @@ Outcome ListConnected(const Args& args) {
 Command GroupFor(v1::PrincipalKind kind, const std::string& help, std::vector<Option> options) {
   const Option name{"NAME", kRequired, "Its name"};
   options.insert(options.begin(), name);
-  return {.name = Word(kind),
-          .help = help,
-          .subcommands = {
-              {"add", "Add one, or change one that exists", options,
-               std::bind_front(Save, kind, std::nullopt)},
-              {"list", "List them", {}, std::bind_front(List, kind)},
-              {"disable",
-               "Stop all its tokens from working",
-               {name},
-               std::bind_front(Save, kind, true)},
-              {"enable", "Let them work again", {name}, std::bind_front(Save, kind, false)}}};
+  return {
+      .name = Word(kind),
+      .help = help,
+      .subcommands = {
+          {"add", "Add one, or change one that exists", options,
+           std::bind_front(SavePrincipal, kind, std::nullopt)},
+          {"list", "List them", {}, std::bind_front(ListPrincipals, kind)},
+          {"disable",
+           "Stop all its tokens from working",
+           {name},
+           std::bind_front(SavePrincipal, kind, true)},
+          {"enable", "Let them work again", {name}, std::bind_front(SavePrincipal, kind, false)}}};
 }
 
 }  // namespace

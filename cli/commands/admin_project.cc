@@ -35,7 +35,7 @@ absl::Status DescribeThisOne(v1::TeamProject& described) {
   return absl::OkStatus();
 }
 
-Outcome Add(const Args& args) {
+Outcome AddProject(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, ConnectToTeam());
   v1::SaveProjectRequest request;
   v1::TeamProject& project = *request.mutable_project();
@@ -58,7 +58,7 @@ Outcome Add(const Args& args) {
                                 project.remote_url(), ".\nNext: snodo protocol apply"));
 }
 
-Outcome List(const Args& args) {
+Outcome ListProjects(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, ConnectToTeam());
   Json projects = Json::array();
   std::vector<std::vector<std::string>> rows = {{"PROJECT", "PROTOCOL", "REMOTE"}};
@@ -127,8 +127,8 @@ std::vector<Command> AdminProjectCommands() {
                             {project,
                              {"--remote", kText, "The shared repository; by default origin"},
                              {"--subdirectory", kText, "With --project: its folder within that"}},
-                            Add},
-                           {"list", "List them", {}, List}}},
+                            AddProject},
+                           {"list", "List them", {}, ListProjects}}},
           {"grant",
            "Set someone's access to a project, and their roles, in place of what they had",
            {{"NAME", kRequired, "A person or agent"},

@@ -21,7 +21,7 @@ Json TokenJson(const v1::Token& token) {
           {"expires_at", TimeJson(token.expire_time())}};
 }
 
-Outcome Create(const Args& args) {
+Outcome CreateToken(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, ConnectToTeam());
   const std::string secret = NewTokenSecret();
   v1::CreateTokenRequest request;
@@ -38,7 +38,7 @@ Outcome Create(const Args& args) {
   return args.Show(fields, secret);
 }
 
-Outcome List(const Args& args) {
+Outcome ListTokens(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, ConnectToTeam());
   v1::ListTokensRequest request;
   request.set_principal(absl::AsciiStrToLower(args.Text("NAME")));
@@ -73,8 +73,8 @@ Command AdminTokenCommand() {
                            "Print a new token",
                            {{"NAME", kRequired, "A person, agent or worker"},
                             {"--days", kNumber, "How long it lasts (default 90, at most 366)"}},
-                           Create},
-                          {"list", "List tokens", {{"NAME", kArgument, "Only theirs"}}, List},
+                           CreateToken},
+                          {"list", "List tokens", {{"NAME", kArgument, "Only theirs"}}, ListTokens},
                           {"revoke",
                            "Stop a token from working, within seconds even on open streams",
                            {{"ID", kRequired, "As listed"}},

@@ -44,7 +44,7 @@ absl::StatusOr<v1::Agent> FindAgent(const Client& client, const std::string& id)
   return *here;
 }
 
-Outcome List(const Args& args) {
+Outcome ShowAgents(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
   ABSL_ASSIGN_OR_RETURN(const std::vector<v1::Agent> agents, ListAgents(client));
   std::vector<std::vector<std::string>> rows = {{"AGENT", "THREAD", "TASKS", "LAST USED"}};
@@ -91,7 +91,7 @@ Command AgentCommand() {
   const Option id{"ID", kRequired, "<project folder>:<mode>"};
   return {.name = "agent",
           .help = "What each mode's coder remembers of earlier tasks",
-          .subcommands = {{"list", "List the agents of all your projects", {}, List},
+          .subcommands = {{"list", "List the agents of all your projects", {}, ShowAgents},
                           {"memory", "Show what one remembers", {id}, Memory},
                           {"reset",
                            "Start a new thread, and erase the checkpoints",

@@ -83,7 +83,7 @@ absl::Status AuditServer(const Args& args, Audit& audit) {
   return absl::IsNotFound(head.status()) && seen.alarm ? absl::OkStatus() : head.status();
 }
 
-Outcome Verify(const Args& args) {
+Outcome VerifyLog(const Args& args) {
   if (args.Has("--checkpoint") != args.Has("--key"))
     return UsageError("--checkpoint and --key go together");
   Audit audit;
@@ -199,7 +199,7 @@ Command AuditCommand() {
                {{"--file", kText, "Check this log file instead, with no controller"},
                 {"--checkpoint", kText, "Also check it against the checkpoint in this file"},
                 {"--key", kText, "The file of public keys for that checkpoint"}}),
-           .run = Verify,
+           .run = VerifyLog,
            .schema = "audit_verify",
            .failure_code = kUnreadableCode},
           {.name = "export",

@@ -62,7 +62,7 @@ struct Filter {
   }
 
   bool Matches(const Json& event) const {
-    return (types.empty() || Contains(types, TextMember(event, "event_type"))) &&
+    return (types.empty() || std::ranges::contains(types, TextMember(event, "event_type"))) &&
            std::ranges::all_of(fields,
                                [&](const auto& field) {
                                  return TextMember(Member(event, "data"), field.first) ==

@@ -33,7 +33,7 @@ absl::StatusOr<std::vector<v1::Task>> ListPending(const ConnectedProject& open) 
   return tasks;
 }
 
-Outcome List(const ConnectedProject& open, const Args& args) {
+Outcome ListQuestions(const ConnectedProject& open, const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<v1::Task> tasks, ListPending(open));
   if (args.Has("--reject-all")) {
     for (const v1::Task& task : tasks)
@@ -59,7 +59,8 @@ Outcome List(const ConnectedProject& open, const Args& args) {
                    Table(rows, "No decisions are pending."));
 }
 
-absl::Status Present(const ConnectedProject& open, const v1::Task& task, const Args& args) {
+absl::Status PresentQuestions(const ConnectedProject& open, const v1::Task& task,
+                              const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Review review, ReadReview(open.client, task));
   const std::string text = absl::StrCat(review.spec, review.diff.empty() ? "" : "\n", review.diff,
                                         "\n", review.questions);
@@ -95,7 +96,7 @@ Outcome Authorize(const Args& args) {
   if (args.Has("--yes") && (args.Has("--reject-all") || !args.Has("TASK")))
     return UsageError("--yes approves one task: name it, and leave out --reject-all");
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
-  if (!args.Has("TASK")) return List(open, args);
+  if (!args.Has("TASK")) return ListQuestions(open, args);
   ABSL_ASSIGN_OR_RETURN(v1::Task shown, open.GetTask(args.Text("TASK")));
   if (shown.pending_decisions().empty()) {
     return FailedPrecondition(
@@ -110,7 +111,7 @@ Outcome Authorize(const Args& args) {
   if (args.Has("--ask-council")) {
     ABSL_ASSIGN_OR_RETURN(shown, AskCouncil(open, shown, args));
   }
-  ABSL_RETURN_IF_ERROR(Present(open, shown, args));
+  ABSL_RETURN_IF_ERROR(PresentQuestions(open, shown, args));
   const std::string answer = args.Has("--yes") ? "y"
                              : args.Has("--reject-all")
                                  ? "r"

@@ -65,7 +65,7 @@ absl::Status Describe(const Project& project, Json& fields, std::string& text) {
   return absl::OkStatus();
 }
 
-Outcome Status(const Args& args) {
+Outcome CloudStatus(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   const std::string url = config.Text("cloud.api_url");
   const absl::Status usable = CloudServer(url, config.Text("cloud.api_key")).status();
@@ -96,19 +96,20 @@ Outcome Sync(const Args& args) {
 }  // namespace
 
 Command CloudCommand() {
-  return {.name = "cloud",
-          .help = "Copy this machine's audit chains to a team server",
-          .subcommands = {
-              {"connect",
-               "Store the key, and turn syncing on",
-               {{"KEY", kRequired, "A token of the team server; - reads it from standard input"},
-                {"--url", kText, "https://HOST:PORT (default cloud.api_url)"},
-                {"--ca-file", kText, "The certificate to trust for it"},
-                {"--name", kText, "This machine's name there (default its host name)"}},
-               ConnectCloud},
-              {"status", "Show the server, and how far this project has been copied", {}, Status},
-              {"sync", "Send this project's new events now", {}, Sync},
-              {"disconnect", "Forget the key, and turn syncing off", {}, Disconnect}}};
+  return {
+      .name = "cloud",
+      .help = "Copy this machine's audit chains to a team server",
+      .subcommands = {
+          {"connect",
+           "Store the key, and turn syncing on",
+           {{"KEY", kRequired, "A token of the team server; - reads it from standard input"},
+            {"--url", kText, "https://HOST:PORT (default cloud.api_url)"},
+            {"--ca-file", kText, "The certificate to trust for it"},
+            {"--name", kText, "This machine's name there (default its host name)"}},
+           ConnectCloud},
+          {"status", "Show the server, and how far this project has been copied", {}, CloudStatus},
+          {"sync", "Send this project's new events now", {}, Sync},
+          {"disconnect", "Forget the key, and turn syncing off", {}, Disconnect}}};
 }
 
 }  // namespace snodo

@@ -14,7 +14,7 @@
 namespace snodo {
 namespace {
 
-Outcome Show(const Args& args) {
+Outcome ShowConfig(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   Json settings = Json::object();
   std::string text = "# " + UserConfigPath().native();
@@ -36,7 +36,7 @@ Outcome ShowOne(const Args& args, const std::string& key, const std::string& bef
                    before_value + (value.is_string() ? value.get<std::string>() : DumpJson(value)));
 }
 
-Outcome Set(const Args& args, const std::string& key, const std::string& value) {
+Outcome SetConfig(const Args& args, const std::string& key, const std::string& value) {
   ABSL_RETURN_IF_ERROR(Config::Change(UserConfigPath(), key, value));
   return ShowOne(args, key, key + " = ");
 }
@@ -46,7 +46,7 @@ absl::StatusOr<std::string> ProviderSetting(const Args& args, std::string_view f
   return ProviderBlock(config, args.Text("PROVIDER")).Key(field);
 }
 
-Outcome Add(const Args& args) {
+Outcome AddKey(const Args& args) {
   if (args.Has("KEY") == args.Has("--ref")) return UsageError("give either the key or --ref");
   ABSL_ASSIGN_OR_RETURN(const std::string setting, ProviderSetting(args, "api_key"));
   if (args.Has("--ref")) {
@@ -59,10 +59,10 @@ Outcome Add(const Args& args) {
   std::string key = args.Text("KEY");
   if (key == "-") std::getline(std::cin, key);
   if (CleanText(key).empty()) return UsageError("the key is empty");
-  return Set(args, setting, CleanText(key));
+  return SetConfig(args, setting, CleanText(key));
 }
 
-Outcome Remove(const Args& args) {
+Outcome RemoveKey(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   ABSL_ASSIGN_OR_RETURN(const std::string setting, ProviderSetting(args, "api_key"));
   if (!config.Has(setting) && !config.Has(setting + "_ref"))
@@ -109,15 +109,15 @@ Command ConfigCommand() {
           .options = {{"--notify-test", kFlag, "Send a test message to each notification target"}},
           .run = TestNotifications,
           .subcommands = {
-              {"show", "Print every setting, with secrets masked", {}, Show},
+              {"show", "Print every setting, with secrets masked", {}, ShowConfig},
               {"add",
                "Store a provider's API key",
                {provider,
                 {"KEY", kArgument, "The key, or - to read it from standard input"},
                 {"--ref", kText,
                  "Fetch it for each run instead: env:NAME, or 'command:PROGRAM ARGUMENTS'"}},
-               Add},
-              {"remove", "Forget a provider's API key", {provider}, Remove},
+               AddKey},
+              {"remove", "Forget a provider's API key", {provider}, RemoveKey},
               ConfigTestCommand(),
               ConfigValidateCommand(),
               {"get",
@@ -127,7 +127,9 @@ Command ConfigCommand() {
               {"set",
                "Change one setting",
                {key, {"VALUE", kRequired, "For a list, its entries with commas between"}},
-               [](const Args& args) { return Set(args, args.Text("KEY"), args.Text("VALUE")); }}}};
+               [](const Args& args) {
+                 return SetConfig(args, args.Text("KEY"), args.Text("VALUE"));
+               }}}};
 }
 
 }  // namespace snodo

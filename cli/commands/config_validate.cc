@@ -23,7 +23,7 @@ std::string KeyAt(const YamlNode& node, int line) {
   return inner.empty() ? last->key : absl::StrCat(last->key, ".", inner);
 }
 
-class Report {
+class ConfigReport {
  public:
   // Messages have the form "cause; remedy".
   void Add(const std::string& key, const std::string& place, std::string_view message) {
@@ -52,14 +52,15 @@ class Report {
 };
 
 // What would stop a run, though the file loads.
-void CheckMeaning(const Config& config, Report& report) {
+void CheckMeaning(const Config& config, ConfigReport& report) {
   v1::Credentials credentials;
   std::vector<std::string> providers = config.BlockNames("providers");
   for (const std::string& name : providers)
     report.Check("providers." + name, ResolveModel(config, name + "/any", credentials).status());
   for (const auto& [key, model] : ConfiguredModels(config)) {
     const absl::StatusOr<std::string> provider = ProviderOf(config, model);
-    if (!config.Has(key) || (provider.ok() && Contains(providers, *provider))) continue;
+    if (!config.Has(key) || (provider.ok() && std::ranges::contains(providers, *provider)))
+      continue;
     report.Check(key, ResolveModel(config, model, credentials).status());
   }
   for (const std::string& name : config.BlockNames("coders"))
@@ -77,12 +78,12 @@ void CheckMeaning(const Config& config, Report& report) {
   }
 }
 
-Outcome Validate(const Args& args) {
+Outcome ValidateConfig(const Args& args) {
   const absl::StatusOr<std::string> source = ReadFile(UserConfigPath(), limits::kYamlBytes);
   if (!absl::IsNotFound(source.status())) ABSL_RETURN_IF_ERROR(source.status());
   Findings findings;
   const Config config = Config::Examine(source.value_or(""), findings);
-  Report report;
+  ConfigReport report;
   for (const Finding& finding : findings.Sorted()) {
     report.Add(config.root() ? KeyAt(*config.root(), finding.position.line) : "",
                absl::StrCat(UserConfigPath().native(), ":", finding.position.line, ": "),
@@ -98,7 +99,7 @@ Command ConfigValidateCommand() {
   return {"validate",
           "Check the file, and that each model has a provider and a key. Calls nobody",
           {},
-          Validate};
+          ValidateConfig};
 }
 
 }  // namespace snodo

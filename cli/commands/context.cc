@@ -5,7 +5,7 @@
 namespace snodo {
 namespace {
 
-Outcome List(const Args& args) {
+Outcome ListContexts(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(Contexts contexts, Contexts::Load());
   contexts.by_name[kLocalContext] = {};
   Json listed = Json::array();
@@ -27,7 +27,7 @@ Outcome Use(const Args& args) {
     return contexts.current == kLocalContext ? absl::OkStatus()
                                              : contexts.Find(contexts.current).status();
   }));
-  return List(args);
+  return ListContexts(args);
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ Command ContextCommand() {
   return {.name = "context",
           .help = "Choose among the servers that you have signed in to",
           .subcommands = {
-              {"list", "List them", {}, List},
+              {"list", "List them", {}, ListContexts},
               {"use", "Make one current", {{"NAME", kRequired, "A context, or `local`"}}, Use}}};
 }
 

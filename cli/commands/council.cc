@@ -44,7 +44,7 @@ Outcome Follow(const GovernedProject& open, const v1::Deliberation& started, con
   return Implement(open, *ended, args);
 }
 
-Outcome Run(const Args& args) {
+Outcome RunCouncil(const Args& args) {
   v1::StartDeliberationRequest request;
   ABSL_ASSIGN_OR_RETURN(*request.mutable_problem(), ReadSpec(args.Text("PROBLEM")));
   request.set_initiator(ToUtf8(args.Text("--initiator")));
@@ -70,14 +70,14 @@ Outcome ImplementLater(const Args& args) {
   return Implement(open, deliberation, args);
 }
 
-Outcome Cancel(const Args& args) {
+Outcome CancelCouncil(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const v1::Deliberation cancelled,
                         CancelDeliberation(open, args.Text("ID")));
   return args.Show(DeliberationSummaryJson(cancelled), "Cancelled " + cancelled.id() + ".");
 }
 
-Outcome List(const Args& args) {
+Outcome ListDeliberations(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   v1::ListDeliberationsRequest request;
   request.set_project_id(open.project.id);
@@ -115,7 +115,7 @@ absl::Status AddExchanges(const ConnectedProject& open, v1::Deliberation& delibe
   });
 }
 
-Outcome Show(const Args& args) {
+Outcome ShowDeliberation(const Args& args) {
   if (args.Has("--watch") && args.Has("--prompts"))
     return UsageError("--prompts cannot be combined with --watch");
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
@@ -157,19 +157,19 @@ Command CouncilCommand() {
              "The participants, with commas between; by default all that are configured"},
             {"--initiator", kText, "The participant who raises it. That gives it no role"},
             implement},
-           Run},
-          {"list", "List deliberations, newest first", {LimitOption()}, List},
+           RunCouncil},
+          {"list", "List deliberations, newest first", {LimitOption()}, ListDeliberations},
           {"show",
            "Print what was said and decided",
            {id,
             {"--watch,-w", kFlag, "Follow it to the end"},
             {"--prompts", kFlag, "With every prompt and raw reply"}},
-           Show},
+           ShowDeliberation},
           {"resume",
            "Go on with one that failed or was cancelled, asking only those who have not answered",
            {id, implement},
            Resume},
-          {"cancel", "Stop one that is running", {id}, Cancel},
+          {"cancel", "Stop one that is running", {id}, CancelCouncil},
           {"implement", "Make a decision a task, as `run --implement` does", {id}, ImplementLater},
           CouncilServeCommand()}};
 }

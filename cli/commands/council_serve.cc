@@ -11,10 +11,10 @@
 namespace snodo {
 namespace {
 
-constexpr int kDefaultPort = 8090;
+constexpr int kCouncilPort = 8090;
 constexpr size_t kMinTokenBytes = 16;
 
-absl::StatusOr<v1::StartDeliberationRequest> ReadRequest(const std::string& body) {
+absl::StatusOr<v1::StartDeliberationRequest> ReadProblem(const std::string& body) {
   const Json asked = ParseJson(body).value_or(Json());
   const auto refuse = [] {
     return InvalidArgument(
@@ -37,7 +37,7 @@ absl::StatusOr<v1::StartDeliberationRequest> ReadRequest(const std::string& body
 
 // The project is opened anew each time, so that a request gets the present protocol and commit.
 absl::StatusOr<v1::Deliberation> Deliberate(const std::string& body) {
-  ABSL_ASSIGN_OR_RETURN(const v1::StartDeliberationRequest request, ReadRequest(body));
+  ABSL_ASSIGN_OR_RETURN(const v1::StartDeliberationRequest request, ReadProblem(body));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const v1::Deliberation started, StartDeliberation(open, request));
   PrintError(DescribeSeats(started));
@@ -51,7 +51,7 @@ int HttpStatusOf(const absl::Status& error) {
   return absl::IsPermissionDenied(error) ? 403 : 503;
 }
 
-Outgoing Answer(const Incoming& incoming) {
+Outgoing AnswerRun(const Incoming& incoming) {
   const auto reply = [](int status, const Json& body) {
     return Outgoing{.status = status, .content_type = "application/json", .body = DumpJson(body)};
   };
@@ -65,7 +65,7 @@ Outgoing Answer(const Incoming& incoming) {
   return reply(IsDecided(*ended) ? 200 : 502, result);
 }
 
-Outcome Serve(const Args& args) {
+Outcome ServeCouncil(const Args& args) {
   ABSL_RETURN_IF_ERROR(GovernedProject::Open().status());
   const std::string given = CleanText(GetEnv("SNODO_COUNCIL_TOKEN"));
   if (!given.empty() && given.size() < kMinTokenBytes)
@@ -76,9 +76,9 @@ Outcome Serve(const Args& args) {
   OutliveReaders();
   ABSL_ASSIGN_OR_RETURN(
       const Listener listener,
-      Listener::Start({.address = absl::StrCat("127.0.0.1:", args.Number("--port", kDefaultPort)),
+      Listener::Start({.address = absl::StrCat("127.0.0.1:", args.Number("--port", kCouncilPort)),
                        .body_bytes = limits::kMiB},
-                      GuardLoopback(token, Answer)));
+                      GuardLoopback(token, AnswerRun)));
   const std::string url = absl::StrCat("http://127.0.0.1:", listener.port(), "/run");
   const std::string shown = given.empty() ? token : "";
   args.Show({{"url", url}, {"token", TextOrNull(shown)}},
@@ -95,7 +95,7 @@ Command CouncilServeCommand() {
       "serve",
       "Take problems as POST /run on loopback, until stopped. SNODO_COUNCIL_TOKEN sets its token",
       {{"--port", kNumber, "8090 by default; 0 takes a free one"}},
-      Serve};
+      ServeCouncil};
 }
 
 }  // namespace snodo

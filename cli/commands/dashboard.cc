@@ -61,7 +61,8 @@ absl::Status OpenInBrowser(const Link& link) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> Present(const Client& client, const std::string& project_id, const Args& args) {
+absl::StatusOr<int> PresentLink(const Client& client, const std::string& project_id,
+                                const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Link link, CreateLink(client, project_id));
   const bool has_desktop = !GetEnv("DISPLAY").empty() || !GetEnv("WAYLAND_DISPLAY").empty();
   // The link is printed either way.
@@ -80,7 +81,7 @@ absl::Status Approve(const ConnectedProject& open, const v1::DecideTaskRequest& 
                                                    : absl::OkStatus();
 }
 
-absl::Status Answer(const ConnectedProject& open, const v1::DecideTaskRequest& approval) {
+absl::Status AnswerApproval(const ConnectedProject& open, const v1::DecideTaskRequest& approval) {
   const absl::Status status = Approve(open, approval);
   PrintError(status.ok()
                  ? "Approved " + approval.task_id()
@@ -100,13 +101,13 @@ Outcome Attend(const ConnectedProject& open, const Args& args) {
   OutliveReaders();
   bool presented = false;
   const auto take = [&](const v1::AttendConsoleResponse& news) -> absl::Status {
-    if (news.has_approval()) return Answer(open, news.approval());
+    if (news.has_approval()) return AnswerApproval(open, news.approval());
     if (presented) {
       ABSL_ASSIGN_OR_RETURN(const Link link, CreateLink(open.client, open.project.id));
       PrintError("The controller has restarted. " + link.Describe());
       return absl::OkStatus();
     }
-    ABSL_RETURN_IF_ERROR(Present(open.client, open.project.id, args).status());
+    ABSL_RETURN_IF_ERROR(PresentLink(open.client, open.project.id, args).status());
     presented = true;
     PrintError(
         "Leave this running: what you approve there goes on with this terminal's keys and tools. "
@@ -135,12 +136,12 @@ Outcome Dashboard(const Args& args) {
   }
   if (!Project::Find().ok()) {
     ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
-    return Present(client, "", args);
+    return PresentLink(client, "", args);
   }
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   // So that a new clone is among the projects. One whose protocol is broken can be shown too.
   if (!open.client.team()) GovernedProject::Open().IgnoreError();
-  return open.client.team() ? Present(open.client, open.project.id, args) : Attend(open, args);
+  return open.client.team() ? PresentLink(open.client, open.project.id, args) : Attend(open, args);
 }
 
 }  // namespace

@@ -89,7 +89,9 @@ class Doctor : public Checklist {
     int fitting = 0;
     int confined = 0;
     for (const v1::WorkerStatus& worker : server.workers()) {
-      const auto has = [&](const std::string& label) { return Contains(worker.labels(), label); };
+      const auto has = [&](const std::string& label) {
+        return std::ranges::contains(worker.labels(), label);
+      };
       if (worker.draining() || !std::ranges::all_of(execution.worker_labels(), has)) continue;
       ++fitting;
       if (worker.sandbox_problem().empty()) ++confined;
@@ -105,7 +107,7 @@ class Doctor : public Checklist {
   }
 };
 
-Outcome Run(const Args& args) {
+Outcome RunDoctor(const Args& args) {
   Doctor doctor;
   doctor.Examine();
   return doctor.Report(args);
@@ -118,7 +120,7 @@ Command DoctorCommand() {
           "Check the server, your access, the coder, providers, workers and sandboxes. Exits 1 if "
           "one fails",
           {},
-          Run};
+          RunDoctor};
 }
 
 }  // namespace snodo

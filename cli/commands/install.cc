@@ -14,7 +14,7 @@ namespace snodo {
 namespace {
 
 // What became of each entry, and of the files that could not be used.
-class Report {
+class InstallReport {
  public:
   void Add(const McpClient& client, const std::string& name, const Json& entry,
            std::string_view state) {
@@ -88,7 +88,8 @@ Json Updated(Json entry, const McpClient& client, const Path& protocol, const st
 }
 
 absl::Status InstallIn(const McpClient& client, ClientSettings& settings, const Path& protocol,
-                       const std::map<std::string, std::string>& modes_by_entry, Report& report) {
+                       const std::map<std::string, std::string>& modes_by_entry,
+                       InstallReport& report) {
   const Json earlier = settings.OurEntries();
   for (const auto& [name, mode] : modes_by_entry) {
     const Json& old = Member(earlier, name);
@@ -114,8 +115,8 @@ absl::Status InstallIn(const McpClient& client, ClientSettings& settings, const 
   return absl::OkStatus();
 }
 
-Report Remove(const std::function<bool(const Json&)>& chosen, bool save) {
-  Report report;
+InstallReport RemoveEntries(const std::function<bool(const Json&)>& chosen, bool save) {
+  InstallReport report;
   report.ForEachClient(save,
                        [&](const McpClient& client, ClientSettings& settings) -> absl::Status {
                          const Json entries = settings.OurEntries();
@@ -180,7 +181,7 @@ Outcome Install(const Args& args) {
   for (const v1::Mode& mode : file.protocol.modes())
     modes_by_entry[EntryName(args.Text("--project-name", files.project.root.filename()),
                              mode.id())] = mode.id();
-  Report report;
+  InstallReport report;
   report.ForEachClient(/*save=*/true, [&](const McpClient& client, ClientSettings& settings) {
     return InstallIn(client, settings, files.protocol, modes_by_entry, report);
   });
@@ -215,7 +216,7 @@ Outcome Uninstall(const Args& args, bool all) {
   };
   const std::string folder = (files.project.root / ".snodo").native();
   if ((orphans || purge) && !args.Has("--yes")) {
-    const Report doomed = Remove(chosen, /*save=*/false);
+    const InstallReport doomed = RemoveEntries(chosen, /*save=*/false);
     if (!doomed.empty()) PrintError(doomed.Text(""));
     if ((purge || !doomed.empty()) &&
         !Confirm(purge ? "Remove the entries, this project's sessions, and " + folder +
@@ -223,13 +224,13 @@ Outcome Uninstall(const Args& args, bool all) {
                        : "Remove these entries?"))
       return absl::CancelledError("nothing was removed; --yes skips the question");
   }
-  const Report report = Remove(chosen, /*save=*/true);
+  const InstallReport report = RemoveEntries(chosen, /*save=*/true);
   if (purge) ABSL_RETURN_IF_ERROR(Purge(files.project));
   return report.Show(args, "There is no such entry.", purge ? "\nDeleted " + folder + "." : "");
 }
 
 Outcome ListInstalled(const Args& args) {
-  Report report;
+  InstallReport report;
   report.ForEachClient(
       /*save=*/false, [&](const McpClient& client, const ClientSettings& settings) {
         const Json entries = settings.OurEntries();

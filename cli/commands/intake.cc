@@ -11,7 +11,7 @@ std::string Criteria(size_t count) {
   return absl::StrCat(count, count == 1 ? " criterion" : " criteria");
 }
 
-absl::Status Save(const Path& path, const ProtocolFile& file, const std::string& source) {
+absl::Status SaveProtocol(const Path& path, const ProtocolFile& file, const std::string& source) {
   ABSL_ASSIGN_OR_RETURN(const ProtocolFile now, ProtocolFile::Load(path));
   if (now.source != file.source)
     return absl::AbortedError(
@@ -22,7 +22,7 @@ absl::Status Save(const Path& path, const ProtocolFile& file, const std::string&
 }
 
 // Shows each proposal, and returns those that are accepted.
-std::vector<std::string> Review(const Intake& intake, const Args& args) {
+std::vector<std::string> ReviewProposals(const Intake& intake, const Args& args) {
   std::vector<std::string> accepted;
   std::string record;
   for (const Proposal& proposal : intake.proposals) {
@@ -35,7 +35,7 @@ std::vector<std::string> Review(const Intake& intake, const Args& args) {
   return accepted;
 }
 
-Outcome Run(const Args& args) {
+Outcome RunIntake(const Args& args) {
   if (args.Has("--accept-all") && args.Has("--reject-all"))
     return UsageError("give --accept-all or --reject-all, not both");
   ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
@@ -55,7 +55,7 @@ Outcome Run(const Args& args) {
   if (intake.proposals.empty())
     return args.Show({}, "Nothing to propose from " + ListPaths(intake.folders) + ".");
   if (args.Has("--reject-all")) {
-    Review(intake, args);
+    ReviewProposals(intake, args);
     return args.Show({}, "\nNothing was written.");
   }
   ABSL_RETURN_IF_ERROR(recipient.status());
@@ -67,10 +67,10 @@ Outcome Run(const Args& args) {
   ABSL_RETURN_IF_ERROR(AddCriteria(file, *recipient, {intake.proposals[0].criterion}).status());
   const std::string& validator = file.protocol.validators(*recipient).id();
   Print(absl::StrCat(Criteria(intake.proposals.size()), " proposed for `", validator, "`."));
-  const std::vector<std::string> accepted = Review(intake, args);
+  const std::vector<std::string> accepted = ReviewProposals(intake, args);
   if (accepted.empty()) return args.Show({}, "\nNothing was written.");
   ABSL_ASSIGN_OR_RETURN(const std::string source, AddCriteria(file, *recipient, accepted));
-  ABSL_RETURN_IF_ERROR(Save(site.protocol_path(), file, source));
+  ABSL_RETURN_IF_ERROR(SaveProtocol(site.protocol_path(), file, source));
   return args.Show(
       {}, absl::StrCat("\nAdded ", Criteria(accepted.size()), " to `", validator, "` in ",
                        site.protocol_path().native(), ". Read the change, and commit it."));
@@ -86,7 +86,7 @@ Command IntakeCommand() {
                       {"--accept-all", kFlag, "Add every one"},
                       {"--reject-all", kFlag, "Only show them"},
                       {"--no-input", kFlag, "Ask nothing"}},
-          .run = Run,
+          .run = RunIntake,
           .failure_code = 4};
 }
 

@@ -9,7 +9,7 @@
 namespace snodo {
 namespace {
 
-Outcome Record(const Args& args) {
+Outcome RecordNewIntent(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   Intent draft{.issue = args.Text("--issue"), .supersedes = args.Text("--supersedes")};
   ABSL_ASSIGN_OR_RETURN(draft.text, ValueOrInput(args.Text("TEXT")));
@@ -20,7 +20,7 @@ Outcome Record(const Args& args) {
                    ".\nPlan it with: snodo plan create \"DESCRIPTION\" --intent-ref ", intent.id));
 }
 
-Outcome Show(const Args& args) {
+Outcome ShowIntent(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   ABSL_ASSIGN_OR_RETURN(const Intent intent, Intent::Load(project.root, args.Text("ID")));
   return args.Show(
@@ -31,7 +31,7 @@ Outcome Show(const Args& args) {
                    intent.text));
 }
 
-Outcome List(const Args& args) {
+Outcome ListIntents(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   ABSL_ASSIGN_OR_RETURN(const std::vector<Intent> intents, Intent::List(project.root));
   Json listed = Json::array();
@@ -57,9 +57,9 @@ Command IntentCommand() {
                {{"TEXT", kRequired, "What is wanted, or - to read that from standard input"},
                 {"--issue", kText, "The issue that it comes from"},
                 {"--supersedes", kText, "The intent that it replaces"}},
-               Record},
-              {"show", "Show one", {{"ID", kRequired, "The intent"}}, Show},
-              {"list", "List them, newest first", {LimitOption()}, List}}};
+               RecordNewIntent},
+              {"show", "Show one", {{"ID", kRequired, "The intent"}}, ShowIntent},
+              {"list", "List them, newest first", {LimitOption()}, ListIntents}}};
 }
 
 }  // namespace snodo

@@ -23,7 +23,7 @@ int ShowJob(const v1::Job& job, const Args& args, int exit_code = 0) {
                    exit_code);
 }
 
-Outcome List(const Args& args) {
+Outcome ListJobs(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   Json jobs = Json::array();
   std::vector<std::vector<std::string>> rows = {{"JOB", "STATUS", "STARTED", "TASK", "SPEC"}};
@@ -36,7 +36,7 @@ Outcome List(const Args& args) {
   return args.Show({{"jobs", jobs}}, Table(rows, "No jobs yet."));
 }
 
-Outcome Status(const Args& args) {
+Outcome JobStatus(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   if (const auto plan = PlanOfJob(open, args.Text("ID"))) {
     const Json fields = RunJson(*plan);
@@ -83,7 +83,7 @@ Outcome Wait(const Args& args) {
   return ShowJob(job, args, ExitCodeOf(job));
 }
 
-Outcome Cancel(const Args& args) {
+Outcome CancelJob(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   if (const auto plan = PlanOfJob(open, args.Text("ID"))) return CancelRun(open, *plan, args);
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
@@ -97,16 +97,17 @@ Outcome Cancel(const Args& args) {
 
 Command JobCommand() {
   const Option id{"ID", kRequired, "A job, or a task for its latest job"};
-  return {.name = "job",
-          .help = "Jobs: each run of a task, from a command until the task comes to rest",
-          .subcommands = {{"list", "List this project's jobs, newest first", {LimitOption()}, List},
-                          {"status", "Show one", {id}, Status},
-                          LogsCommand(),
-                          {"wait",
-                           "Wait for one to end, and exit with its code",
-                           {id, {"--timeout,-t", kNumber, "Give up after N seconds"}},
-                           Wait},
-                          {"cancel", "Stop one, with its model calls and commands", {id}, Cancel}}};
+  return {
+      .name = "job",
+      .help = "Jobs: each run of a task, from a command until the task comes to rest",
+      .subcommands = {{"list", "List this project's jobs, newest first", {LimitOption()}, ListJobs},
+                      {"status", "Show one", {id}, JobStatus},
+                      LogsCommand(),
+                      {"wait",
+                       "Wait for one to end, and exit with its code",
+                       {id, {"--timeout,-t", kNumber, "Give up after N seconds"}},
+                       Wait},
+                      {"cancel", "Stop one, with its model calls and commands", {id}, CancelJob}}};
 }
 
 }  // namespace snodo

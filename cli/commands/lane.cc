@@ -7,7 +7,7 @@
 namespace snodo {
 namespace {
 
-Outcome Show(const Args& args) {
+Outcome ShowLanes(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   v1::ListLanesRequest request;
   request.set_project_id(open.project.id);
@@ -35,6 +35,8 @@ Outcome Show(const Args& args) {
 
 }  // namespace
 
-Command LaneCommand() { return {"lane", "Show the tasks that wait to land, and why", {}, Show}; }
+Command LaneCommand() {
+  return {"lane", "Show the tasks that wait to land, and why", {}, ShowLanes};
+}
 
 }  // namespace snodo

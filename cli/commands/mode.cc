@@ -5,7 +5,7 @@
 namespace snodo {
 namespace {
 
-Outcome Show(const Args& args) {
+Outcome ShowMode(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const v1::Rules rules,
                         ResolveRules(open.file.protocol, open.state.mode(), ""));
@@ -20,14 +20,14 @@ Outcome Show(const Args& args) {
                                 "\nValidators: ", absl::StrJoin(mode.validators(), ", ")));
 }
 
-Outcome Change(const Args& args) {
+Outcome ChangeMode(const Args& args) {
   if (args.Text("MODE").empty()) return UsageError("name a mode");
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
   v1::ChangeModeRequest request;
   request.set_project_id(open.project.id);
   request.set_mode(args.Text("MODE"));
   ABSL_RETURN_IF_ERROR(open.client.Call(&ProjectStub::ChangeMode, request).status());
-  return Show(args);
+  return ShowMode(args);
 }
 
 }  // namespace
@@ -36,11 +36,11 @@ Command ModeCommand() {
   return {.name = "mode",
           .help = "Show or change the mode that tasks run in",
           .subcommands = {
-              {.name = "show", .help = "Print the current mode", .run = Show, .schema = "mode"},
+              {.name = "show", .help = "Print the current mode", .run = ShowMode, .schema = "mode"},
               {.name = "change",
                .help = "Enter another mode",
                .options = {{"MODE", kRequired, "Its id"}},
-               .run = Change,
+               .run = ChangeMode,
                .schema = "mode"}}};
 }
 

@@ -70,7 +70,7 @@ absl::StatusOr<Filters> ReadFilters(const Args& args) {
 Outcome ShowProviders(const Args& args, const std::vector<std::string>& providers) {
   std::vector<std::string_view> others;
   for (const BuiltInProvider& provider : BuiltInProviders()) {
-    if (!Contains(providers, provider.name)) others.push_back(provider.name);
+    if (!std::ranges::contains(providers, provider.name)) others.push_back(provider.name);
   }
   return args.Show(
       {{"provider", nullptr}, {"providers", providers}, {"models", Json::array()}},

@@ -13,7 +13,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kDefaultDays = 30;
+constexpr int kStatsDays = 30;
 
 std::vector<std::string> Row(const std::string& key, const v1::Usage& usage) {
   return {key,
@@ -53,7 +53,7 @@ Outcome ShowModelStats(const Args& args) {
   const std::string by = args.Text("--by", "model");
   v1::SumUsageRequest request;
   request.set_key(ParseWord<v1::UsageKey>(by).value_or(v1::USAGE_KEY_MODEL));
-  const int days = args.Number("--days", kDefaultDays);
+  const int days = args.Number("--days", kStatsDays);
   if (days > 0)
     *request.mutable_since() =
         ToProto(std::max(absl::Now() - absl::Hours(24) * days, absl::UnixEpoch()));

@@ -28,7 +28,7 @@ absl::Status FetchFrom(const UserRepository& repository, const std::string& remo
                                                 "--refmap=", "--", remote, NotesRefspec(remote)});
 }
 
-Outcome Fetch(const Args& args) {
+Outcome FetchNotesNow(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const UserRepository repository, RepositoryHere());
   ABSL_RETURN_IF_ERROR(FetchFrom(repository, args.Text("REMOTE", "origin")));
   ABSL_ASSIGN_OR_RETURN(const NoteIndex notes, ListNotes(repository));
@@ -134,7 +134,10 @@ Command NotesCommand() {
       .name = "notes",
       .help = "Move the git notes that hold attestations",
       .subcommands = {
-          {"fetch", "Get a remote's, and make `git fetch` do so from now on", {remote}, Fetch},
+          {"fetch",
+           "Get a remote's, and make `git fetch` do so from now on",
+           {remote},
+           FetchNotesNow},
           {"push", "Add this repository's to a remote's", {remote}, Push},
           {"restore",
            "Write them again from the controller",

@@ -16,7 +16,7 @@
 namespace snodo {
 namespace {
 
-Outcome Create(const Args& args) {
+Outcome StartPlanFile(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   const std::string name = args.Text("--name", DefaultPlanName(args.Text("DESCRIPTION")));
   ABSL_RETURN_IF_ERROR(
@@ -76,7 +76,7 @@ Outcome AddTaskTo(const Args& args) {
   });
 }
 
-Outcome Validate(const Args& args) {
+Outcome ValidatePlan(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(CurrentPlan plan, CurrentPlan::Load(open, args.Text("NAME")));
   plan.CheckCitations(open);
@@ -99,19 +99,19 @@ Outcome Validate(const Args& args) {
   return args.Show(fields, text + summary, passed ? 0 : 1);
 }
 
-Outcome Run(const Args& args) {
+Outcome RunNamedPlan(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open(args.Text("--protocol")));
   return RunPlan(open, args.Text("NAME"), args);
 }
 
-Outcome Cancel(const Args& args) {
+Outcome CancelPlan(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const v1::Plan plan, FetchPlan(open, args.Text("NAME")));
   if (!IsRunning(plan)) return FailedPrecondition("no plan `", args.Text("NAME"), "` is running");
   return CancelRun(open, plan, args);
 }
 
-Outcome Delete(const Args& args) {
+Outcome DeletePlan(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const CurrentPlan plan, CurrentPlan::Load(open, args.Text("NAME")));
   const std::string& name = plan.files.name;
@@ -157,7 +157,7 @@ Command PlanCommand() {
                         {"--protocol", kText, "Has no effect"},
                         {"--model,-m", kText, "Has no effect"},
                         {"--mock", kFlag, "Has no effect"}},
-                       Create},
+                       StartPlanFile},
                       {"add-wave",
                        "Add a wave, or set what one depends on",
                        {plan,
@@ -179,7 +179,7 @@ Command PlanCommand() {
                       {.name = "validate",
                        .help = "Report every problem; a plan that has none joins the default queue",
                        .options = {name},
-                       .run = Validate,
+                       .run = ValidatePlan,
                        .schema = "plan_validate"},
                       {"run",
                        "Run a plan, resume it, or follow one that is running. Exits 1 unless all "
@@ -194,12 +194,12 @@ Command PlanCommand() {
                         {"--coder-model", kText, "The model for the coder alone"},
                         {"--mode", kText, "Run in this mode instead of the current one"},
                         protocol},
-                       Run},
-                      {"cancel", "Stop a running plan and its tasks", {name}, Cancel},
+                       RunNamedPlan},
+                      {"cancel", "Stop a running plan and its tasks", {name}, CancelPlan},
                       {"delete",
                        "Delete a plan's files",
                        {name, {"--force,-f", kFlag, "Even if it has been begun"}},
-                       Delete}}};
+                       DeletePlan}}};
 }
 
 }  // namespace snodo

@@ -81,7 +81,7 @@ absl::StatusOr<Json> UnassignedTasks(const ConnectedProject& open) {
   return tasks;
 }
 
-Outcome List(const Args& args) {
+Outcome ListPlans(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   std::map<std::string, v1::Plan> held;
   v1::ListPlansRequest request;
@@ -112,7 +112,7 @@ Outcome List(const Args& args) {
                                : Table(rows, "No plans yet; `snodo plan create` starts one."));
 }
 
-Outcome Status(const Args& args) {
+Outcome PlanStatus(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const CurrentPlan plan, CurrentPlan::Load(open, args.Text("NAME")));
   ABSL_RETURN_IF_ERROR(plan.files.CheckEditable());
@@ -136,12 +136,12 @@ Command PlanListCommand() {
   return {.name = "list",
           .help = "List the plans",
           .options = {{"--tree", kFlag, "With their waves and tasks"}},
-          .run = List,
+          .run = ListPlans,
           .schema = "plan"};
 }
 
 Command PlanStatusCommand() {
-  return {"status", "Show a plan's waves and tasks", {{"NAME", kRequired, "The plan"}}, Status};
+  return {"status", "Show a plan's waves and tasks", {{"NAME", kRequired, "The plan"}}, PlanStatus};
 }
 
 }  // namespace snodo

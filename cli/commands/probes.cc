@@ -15,7 +15,8 @@ namespace snodo {
 namespace {
 
 // `subject` names what `Probed::roles` holds.
-Outcome Report(const Args& args, const std::string& subject, const std::vector<Probed>& results) {
+Outcome ReportProbes(const Args& args, const std::string& subject,
+                     const std::vector<Probed>& results) {
   Json fields = {{"checks", Json::array()}};
   std::vector<std::vector<std::string>> rows = {
       {absl::AsciiStrToUpper(subject), "MODEL", "RESULT"}};
@@ -85,7 +86,7 @@ Outcome TestKeys(const Args& args) {
   for (Probed& result : results) {
     if (result.error.empty()) result.error = (next++)->error;
   }
-  return Report(args, "provider", results);
+  return ReportProbes(args, "provider", results);
 }
 
 }  // namespace
@@ -110,7 +111,7 @@ Outcome CheckModels(const Args& args) {
   for (const ModelInUse& model : models) *request.add_models() = model.settings;
   ABSL_ASSIGN_OR_RETURN(std::vector<Probed> results, ProbeModels(client, request));
   for (size_t i = 0; i < models.size(); ++i) results.at(i).roles = models[i].roles;
-  return Report(args, "roles", results);
+  return ReportProbes(args, "roles", results);
 }
 
 Command ConfigTestCommand() {

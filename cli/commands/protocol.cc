@@ -16,7 +16,7 @@ Json FindingJson(const Finding& finding) {
           {"message", finding.message}};
 }
 
-Outcome Validate(const Args& args) {
+Outcome ValidateProtocolFile(const Args& args) {
   Path path = args.Text("PATH");
   if (path.empty()) {
     ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
@@ -60,7 +60,7 @@ Command ProtocolCommand() {
                               Command{"validate",
                                       "Check a protocol, and report every finding",
                                       {{"PATH", kArgument, "By default the project's own"}},
-                                      Validate});
+                                      ValidateProtocolFile});
   protocol.subcommands.insert(
       protocol.subcommands.end(),
       {Command{"schema", "Print the language as a JSON Schema, for editors", {}, Schema},

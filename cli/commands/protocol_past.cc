@@ -15,8 +15,8 @@ Option DaysOption() { return {"--days", kNumber, "Only the last N days (default 
 
 // Makes a call that streams its progress, and returns its report.
 template <typename Report, typename Method, typename Request>
-absl::StatusOr<Report> Fetch(const ConnectedProject& open, const Args& args, Method method,
-                             Request request) {
+absl::StatusOr<Report> FetchReport(const ConnectedProject& open, const Args& args, Method method,
+                                   Request request) {
   request.set_project_id(open.project.id);
   request.set_days(args.Number("--days", 0));
   Report report;
@@ -41,14 +41,14 @@ std::string When(const std::string& timestamp) {
                                                                         : timestamp;
 }
 
-Json Rate(int64_t part, int64_t whole) {
+Json Fraction(int64_t part, int64_t whole) {
   return whole == 0 ? Json() : Json(static_cast<double>(part) / static_cast<double>(whole));
 }
 
 std::string Share(int64_t part, int64_t whole) {
   return whole == 0 ? "-"
                     : absl::StrFormat("%d of %d (%.0f%%)", part, whole,
-                                      100 * Rate(part, whole).get<double>());
+                                      100 * Fraction(part, whole).get<double>());
 }
 
 int64_t VerdictCount(const v1::ValidatorRecord& record) {
@@ -72,10 +72,10 @@ Json ValidatorJson(const v1::ValidatorRecord& record) {
           {"blockers", record.blockers()},
           {"capped", record.capped()},
           {"errors", record.errors()},
-          {"block_rate", Rate(record.blockers(), VerdictCount(record))},
+          {"block_rate", Fraction(record.blockers(), VerdictCount(record))},
           {"rulings", record.rulings()},
           {"overruled", record.overruled()},
-          {"overrule_rate", Rate(record.overruled(), record.rulings())},
+          {"overrule_rate", Fraction(record.overruled(), record.rulings())},
           {"model_calls", record.model_calls()},
           {"tokens", record.tokens() > 0 ? Json(record.tokens()) : Json()},
           {"cost", priced > 0 && record.unpriced_calls() == 0 ? Json(record.cost()) : Json()},
@@ -127,9 +127,9 @@ std::string Describe(const v1::SignalReport& report) {
 
 Outcome Signals(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
-  ABSL_ASSIGN_OR_RETURN(
-      const v1::SignalReport report,
-      Fetch<v1::SignalReport>(open, args, &InsightStub::FindSignals, v1::FindSignalsRequest()));
+  ABSL_ASSIGN_OR_RETURN(const v1::SignalReport report,
+                        FetchReport<v1::SignalReport>(open, args, &InsightStub::FindSignals,
+                                                      v1::FindSignalsRequest()));
   return args.Show({{"events", report.events()},
                     {"signals", JsonArray(report.signals(), SignalJson)},
                     {"omitted_signals", report.omitted_signals()},
@@ -180,8 +180,9 @@ Outcome ShowReplay(const Args& args) {
   v1::ReplayProtocolRequest request;
   request.set_source(file.source);
   request.set_limit(args.Number("--limit", kTurnsShown));
-  ABSL_ASSIGN_OR_RETURN(const v1::ReplayReport report,
-                        Fetch<v1::ReplayReport>(open, args, &InsightStub::ReplayProtocol, request));
+  ABSL_ASSIGN_OR_RETURN(
+      const v1::ReplayReport report,
+      FetchReport<v1::ReplayReport>(open, args, &InsightStub::ReplayProtocol, request));
   const auto gap_json = [](const v1::ReplayReport::Gap& gap) {
     return Json{{"reason", gap.reason()}, {"count", gap.count()}};
   };

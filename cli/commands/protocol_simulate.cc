@@ -30,7 +30,7 @@ absl::Status FitToProtocol(const Path& path, StudyRequest& request) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<StudyRequest> ReadRequest(const Args& args) {
+absl::StatusOr<StudyRequest> ReadStudy(const Args& args) {
   StudyRequest request = StudyRequest::Usual(absl::AsciiStrToLower(args.Text("STUDY", "accuracy")));
   if (args.Has("--" + request.name))
     return UsageError("this study varies --" + request.name + " itself; leave it out");
@@ -72,7 +72,7 @@ std::vector<std::vector<std::string>> Cells(const Study& study, const std::strin
 }
 
 Outcome Simulate(const Args& args) {
-  ABSL_ASSIGN_OR_RETURN(const StudyRequest request, ReadRequest(args));
+  ABSL_ASSIGN_OR_RETURN(const StudyRequest request, ReadStudy(args));
   const absl::StatusOr<Study> study = RunStudy(request);
   if (!study.ok()) return UsageError(study.status().message());
   const std::string format = absl::AsciiStrToLower(args.Text("--format", "table"));

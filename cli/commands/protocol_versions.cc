@@ -10,15 +10,15 @@
 namespace snodo {
 namespace {
 
-using Changes = std::vector<ProtocolChange>;
+using ProtocolChanges = std::vector<ProtocolChange>;
 
-Json ChangesJson(const Changes& changes) {
+Json ChangesJson(const ProtocolChanges& changes) {
   return JsonArray(changes, [](const ProtocolChange& change) {
     return Json{{"change", change.text}, {"loosens", change.loosens}};
   });
 }
 
-std::string Describe(const Changes& changes) {
+std::string Describe(const ProtocolChanges& changes) {
   std::string text;
   for (const bool loosens : {false, true}) {
     if (std::ranges::count(changes, loosens, &ProtocolChange::loosens) > 0)
@@ -40,8 +40,8 @@ absl::StatusOr<v1::GetProtocolResponse> FetchHeld(const ConnectedProject& open,
   return open.client.Call(&ProjectStub::GetProtocol, request);
 }
 
-absl::StatusOr<Changes> CompareWith(const std::string& source, const std::string& name,
-                                    const ProtocolFile& file) {
+absl::StatusOr<ProtocolChanges> CompareWith(const std::string& source, const std::string& name,
+                                            const ProtocolFile& file) {
   ABSL_ASSIGN_OR_RETURN(const ProtocolFile earlier, ProtocolFile::Parse(source, name));
   return CompareProtocols(earlier.protocol, file.protocol);
 }
@@ -75,7 +75,7 @@ Outcome Diff(const Args& args) {
     against = "the version " + held.protocol_hash().substr(0, 12);
     source = held.source();
   }
-  ABSL_ASSIGN_OR_RETURN(const Changes changes, CompareWith(source, against, file));
+  ABSL_ASSIGN_OR_RETURN(const ProtocolChanges changes, CompareWith(source, against, file));
   Json fields = {{"against", against}, {"changes", ChangesJson(changes)}};
   if (changes.empty()) return args.Show(fields, "The same as " + against + ".");
   fields["error"] = "it differs from " + against;
@@ -88,9 +88,9 @@ Outcome Apply(const Args& args) {
                         ProtocolFile::Load(args.Text("PATH", open.project.protocol_path())));
   if (!file.warnings.empty()) PrintError(file.warnings);
   ABSL_ASSIGN_OR_RETURN(const v1::GetProtocolResponse held, FetchHeld(open, ""));
-  ABSL_ASSIGN_OR_RETURN(const Changes changes,
+  ABSL_ASSIGN_OR_RETURN(const ProtocolChanges changes,
                         held.protocol_hash().empty()
-                            ? Changes()
+                            ? ProtocolChanges()
                             : CompareWith(held.source(), "the server's protocol", file));
   if (!changes.empty())
     (args.json() ? PrintError : Print)(Describe(changes), v1::SEVERITY_UNSPECIFIED);

@@ -7,7 +7,7 @@
 namespace snodo {
 namespace {
 
-Outcome List(const Args& args) {
+Outcome ListQueues(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   ABSL_ASSIGN_OR_RETURN(const Queues queues, Queues::Load(project.root));
   Json listed = Json::object();
@@ -21,7 +21,7 @@ Outcome List(const Args& args) {
   return args.Show({{"queues", listed}}, text);
 }
 
-Outcome Create(const Args& args) {
+Outcome CreateQueue(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   const std::string name = args.Text("NAME");
   if (!IsPlanName(name))
@@ -31,7 +31,7 @@ Outcome Create(const Args& args) {
     queues.all.push_back({name});
     return absl::OkStatus();
   }));
-  return List(args);
+  return ListQueues(args);
 }
 
 // `change` is given the queue that holds the plan.
@@ -48,10 +48,10 @@ Outcome ChangePlace(const Args& args, const std::function<absl::Status(Queues&, 
     queues.Remove(plan);
     return change(queues, *queue);
   }));
-  return List(args);
+  return ListQueues(args);
 }
 
-Outcome Remove(const Args& args) {
+Outcome RemoveFromQueue(const Args& args) {
   return ChangePlace(args, [](Queues&, Queue&) { return absl::OkStatus(); });
 }
 
@@ -81,10 +81,10 @@ Command QueueCommand() {
   const Option plan{"PLAN", kRequired, "The plan"};
   return {.name = "queue",
           .help = "Queues of plans. Alone, lists them",
-          .run = List,
-          .subcommands = {{"list", "List the queues", {}, List},
-                          {"create", "Add a queue", {{"NAME", kRequired, "Its name"}}, Create},
-                          {"remove", "Take a plan out of its queue", {plan}, Remove},
+          .run = ListQueues,
+          .subcommands = {{"list", "List the queues", {}, ListQueues},
+                          {"create", "Add a queue", {{"NAME", kRequired, "Its name"}}, CreateQueue},
+                          {"remove", "Take a plan out of its queue", {plan}, RemoveFromQueue},
                           {"move",
                            "Move a plan within its queue, or to another",
                            {plan,

@@ -148,7 +148,7 @@ Outcome RunInBackground(const Project& project, std::list<QueueRunner>& runners,
       first.run_id().empty() ? "No plan is left to run." : "Job submitted: " + first.run_id());
 }
 
-Outcome Run(const Args& args) {
+Outcome RunQueues(const Args& args) {
   if (args.Has("--all") && args.Has("QUEUES"))
     return UsageError("name queues or give --all, not both");
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open(args.Text("--protocol")));
@@ -201,7 +201,7 @@ Command QueueRunCommand() {
            {"--from-job", kText, "Follow this run of a plan, rather than start that plan again"},
            {"--mode", kText, "Run in this mode instead of the current one"},
            {"--protocol", kText, "Use this protocol file"}},
-          Run};
+          RunQueues};
 }
 
 }  // namespace snodo

@@ -137,7 +137,7 @@ std::string Describe(const Json& queue) {
   return text;
 }
 
-Outcome Validate(const Args& args) {
+Outcome ValidateQueues(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(Queues queues, Queues::Load(open.project.root));
   ABSL_RETURN_IF_ERROR(queues.Find(args.Text("QUEUE", kDefaultQueue)).status());
@@ -164,7 +164,7 @@ Command QueueValidateCommand() {
   return {"validate",
           "Say whether each queue can run, and what stops it. Changes nothing",
           {{"QUEUE", kArgument, "Only this queue"}},
-          Validate};
+          ValidateQueues};
 }
 
 }  // namespace snodo

@@ -8,7 +8,7 @@
 namespace snodo {
 namespace {
 
-absl::Status Record(const Readiness& readiness) {
+absl::Status RecordReadiness(const Readiness& readiness) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   v1::RecordReadinessRequest request;
   request.set_project_id(open.project.id);
@@ -62,7 +62,7 @@ Outcome Ready(const Args& args) {
   if (team)
     readiness.warnings.emplace_back("Tasks run on a team server; `snodo doctor` checks it.");
   if (Exists(site.protocol_path()) && !args.Has("--no-audit")) {
-    if (const absl::Status recorded = Record(readiness); !recorded.ok())
+    if (const absl::Status recorded = RecordReadiness(readiness); !recorded.ok())
       readiness.warnings.push_back(
           absl::StrCat("This check was not audited: ", recorded.message()));
   }

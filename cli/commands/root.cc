@@ -23,7 +23,7 @@ Outcome RunSupervisor(const Args&) {
   return 0;
 }
 
-Outcome Complete(const Args& args) {
+Outcome CompleteWords(const Args& args) {
   const std::vector<std::string> words = CompleteLine(RootCommand(), args.Text("LINE"));
   return args.Show({{"words", words}}, absl::StrJoin(words, "\n"));
 }
@@ -88,7 +88,7 @@ const Command& RootCommand() {
           ContextCommand(),
           AdminCommand(),
           {.name = kSupervisorCommand, .run = RunSupervisor},
-          {.name = "complete-line", .options = {{"LINE", kRequired}}, .run = Complete}}};
+          {.name = "complete-line", .options = {{"LINE", kRequired}}, .run = CompleteWords}}};
   return kRoot;
 }
 

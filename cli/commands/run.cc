@@ -75,8 +75,8 @@ absl::StatusOr<v1::Task> Retry(const GovernedProject& open, const v1::Task& task
   return response.task();
 }
 
-absl::StatusOr<v1::Task> Submit(const GovernedProject& open, const v1::Session& session,
-                                const std::string& description, const Args& args) {
+absl::StatusOr<v1::Task> SubmitSpec(const GovernedProject& open, const v1::Session& session,
+                                    const std::string& description, const Args& args) {
   const std::string mode =
       args.Text("--mode", session.id().empty() ? open.state.mode() : session.mode());
   ABSL_ASSIGN_OR_RETURN(const v1::Rules rules,
@@ -107,9 +107,9 @@ absl::StatusOr<v1::Task> Start(const GovernedProject& open, const Args& args) {
     ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("--retry")));
     return Retry(open, task, description, args);
   }
-  if (!args.Has("--resume")) return Submit(open, {}, description, args);
+  if (!args.Has("--resume")) return SubmitSpec(open, {}, description, args);
   ABSL_ASSIGN_OR_RETURN(const v1::Session session, FindSession(open, args));
-  if (args.Has("DESCRIPTION")) return Submit(open, session, description, args);
+  if (args.Has("DESCRIPTION")) return SubmitSpec(open, session, description, args);
 
   if (session.current_task_id().empty())
     return UsageError("that session has no task to resume; describe a new one");
@@ -120,7 +120,7 @@ absl::StatusOr<v1::Task> Start(const GovernedProject& open, const Args& args) {
   return unfinished ? Retry(open, task, "", args) : task;
 }
 
-Outcome Run(const Args& args) {
+Outcome RunTask(const Args& args) {
   ABSL_RETURN_IF_ERROR(CheckFlags(args));
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open(args.Text("--protocol")));
   if (open.client.team() && args.Text("--sandbox") == "docker")
@@ -159,7 +159,7 @@ Command RunCommand() {
            {"--fresh-start", kFlag, "With --retry: drop the earlier work"},
            {"--resume", kText, "Run in this session; with no description, take up its last task"},
            {"--sandbox", kText, "Where commands run", {"local", "docker"}}},
-          Run};
+          RunTask};
 }
 
 }  // namespace snodo

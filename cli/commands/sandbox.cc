@@ -76,7 +76,7 @@ Outcome Build(const Args& args) {
                    "snodo run --sandbox docker`."));
 }
 
-Outcome Status(const Args& args) {
+Outcome SandboxStatus(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   const std::string image = config.Text("sandbox.image");
   const absl::StatusOr<ContainerEngine> engine = ContainerEngine::Find();
@@ -97,16 +97,16 @@ Outcome Status(const Args& args) {
 }  // namespace
 
 Command SandboxCommand() {
-  return {
-      .name = "sandbox",
-      .help = "The image for `run --sandbox docker`",
-      .subcommands = {{"build",
-                       "Build an image of Debian, git and this snodo, with Docker or Podman",
-                       {{"--tag,-t", kText, "Its name. Default: `sandbox.image`"},
-                        {"--base", kText, "A Debian or Ubuntu image to start from"},
-                        {"--packages", kText, "More packages to install, as in python3,nodejs"}},
-                       Build},
-                      {"status", "Show whether an engine and the image are there", {}, Status}}};
+  return {.name = "sandbox",
+          .help = "The image for `run --sandbox docker`",
+          .subcommands = {
+              {"build",
+               "Build an image of Debian, git and this snodo, with Docker or Podman",
+               {{"--tag,-t", kText, "Its name. Default: `sandbox.image`"},
+                {"--base", kText, "A Debian or Ubuntu image to start from"},
+                {"--packages", kText, "More packages to install, as in python3,nodejs"}},
+               Build},
+              {"status", "Show whether an engine and the image are there", {}, SandboxStatus}}};
 }
 
 }  // namespace snodo

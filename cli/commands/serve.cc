@@ -14,7 +14,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kDefaultPort = 8080;
+constexpr int kMcpPort = 8080;
 constexpr int kLastPort = 65'535;
 
 // Nothing if the flags ask for a server.
@@ -55,7 +55,7 @@ absl::Status EnterProject(const Project& project) {
 
 absl::Status ServeOverHttp(mcp::Server& server, const Args& args) {
   mcp::HttpOptions options{.old_sse = args.Text("--transport") == "sse",
-                           .port = args.Number("--port", kDefaultPort),
+                           .port = args.Number("--port", kMcpPort),
                            .token = GetEnv("SNODO_MCP_TOKEN")};
   if (options.port > kLastPort) return UsageError("--port is at most 65535");
   std::string source = "SNODO_MCP_TOKEN";
@@ -78,7 +78,7 @@ absl::Status ServeOverHttp(mcp::Server& server, const Args& args) {
   return mcp::ServeHttp(server, options);
 }
 
-Outcome Serve(const Args& args) {
+Outcome ServeMcp(const Args& args) {
   if (const std::optional<Outcome> managed = ManageEntries(args)) return *managed;
   const bool stdio = args.Text("--transport", "stdio") == "stdio";
   if (stdio && args.Has("--port"))
@@ -121,7 +121,7 @@ Command ServeCommand() {
            {"--install", kFlag, "Deprecated: --mcp-install"},
            {"--uninstall", kFlag, "Deprecated: --mcp-uninstall"},
            {"--uninstall-all", kFlag, "Deprecated: --mcp-uninstall-all"}},
-          Serve};
+          ServeMcp};
 }
 
 }  // namespace snodo

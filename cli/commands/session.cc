@@ -24,7 +24,7 @@ absl::Status NoSuchSession(const std::string& id) {
   return NotFound("there is no session `", id, "`; `snodo session list` shows them");
 }
 
-Outcome List(const Args& args) {
+Outcome ListSessions(const Args& args) {
   v1::ListSessionsRequest request;
   request.set_mode(args.Text("--mode"));
   request.set_page_size(INT32_MAX);
@@ -55,7 +55,7 @@ Outcome List(const Args& args) {
   return args.Show({{"sessions", sessions}}, Table(rows, "No sessions."));
 }
 
-Outcome Show(const Args& args) {
+Outcome ShowSession(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
   v1::ListSessionsRequest request;
   request.set_session_id(args.Text("ID"));
@@ -85,7 +85,7 @@ Outcome Show(const Args& args) {
                            "\nTask:     ", session.current_task_id(), " ", summary));
 }
 
-Outcome Remove(const v1::DeleteSessionsRequest& request, const Args& args) {
+Outcome RemoveSessions(const v1::DeleteSessionsRequest& request, const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Client client, Connect());
   ABSL_ASSIGN_OR_RETURN(const auto gone, client.Call(&ProjectStub::DeleteSessions, request));
   if (request.has_session_id() && gone.session_ids().empty())
@@ -95,17 +95,17 @@ Outcome Remove(const v1::DeleteSessionsRequest& request, const Args& args) {
                                 ". Tasks and audit events are kept."));
 }
 
-Outcome Delete(const Args& args) {
+Outcome DeleteSession(const Args& args) {
   v1::DeleteSessionsRequest request;
   request.set_session_id(args.Text("ID"));
-  return Remove(request, args);
+  return RemoveSessions(request, args);
 }
 
-Outcome Prune(const Args& args) {
+Outcome PruneSessions(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   v1::DeleteSessionsRequest request;
   request.set_idle_days(args.Number("--days", config.Int("engine.max_session_age_days")));
-  return Remove(request, args);
+  return RemoveSessions(request, args);
 }
 
 }  // namespace
@@ -115,19 +115,22 @@ Command SessionCommand() {
   return {
       .name = "session",
       .help = "Sessions, which group the tasks of one project and mode",
-      .subcommands = {
-          {"list",
-           "List the sessions of all your projects",
-           {{"--mode", kText, "Only this mode's"},
-            {"--project", kText, "Only those of the project at this path"},
-            {"--status", kText, "Only these", {"active", "inactive"}}},
-           List},
-          {.name = "show", .help = "Show one", .options = {id}, .run = Show, .schema = "session"},
-          {"delete", "Delete one", {id}, Delete},
-          {"prune",
-           "Delete those that have been idle",
-           {{"--days", kNumber, "For this long (default engine.max_session_age_days)"}},
-           Prune}}};
+      .subcommands = {{"list",
+                       "List the sessions of all your projects",
+                       {{"--mode", kText, "Only this mode's"},
+                        {"--project", kText, "Only those of the project at this path"},
+                        {"--status", kText, "Only these", {"active", "inactive"}}},
+                       ListSessions},
+                      {.name = "show",
+                       .help = "Show one",
+                       .options = {id},
+                       .run = ShowSession,
+                       .schema = "session"},
+                      {"delete", "Delete one", {id}, DeleteSession},
+                      {"prune",
+                       "Delete those that have been idle",
+                       {{"--days", kNumber, "For this long (default engine.max_session_age_days)"}},
+                       PruneSessions}}};
 }
 
 }  // namespace snodo

@@ -7,7 +7,7 @@
 namespace snodo {
 namespace {
 
-Outcome Status(const Args& args) {
+Outcome ProjectStatus(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const GovernedProject open, GovernedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const auto server, open.client.Call(&ProjectStub::GetServerStatus,
                                                             v1::GetServerStatusRequest()));
@@ -64,7 +64,7 @@ Command StatusCommand() {
   return {"status",
           "Show the protocol, mode, session and last run",
           {{"--metrics", kFlag, "Print the controller's Prometheus metrics instead"}},
-          Status};
+          ProjectStatus};
 }
 
 }  // namespace snodo

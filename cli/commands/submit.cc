@@ -11,7 +11,7 @@
 namespace snodo {
 namespace {
 
-Outcome Submit(const Args& args) {
+Outcome SubmitBranch(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
   const UserRepository repository(project.root);
   const std::string ref = args.Text("REF", "HEAD");
@@ -56,7 +56,7 @@ Command SubmitCommand() {
            {"--model,-m", kText, "The model for the judges"},
            {"--mode", kText, "Judge in this mode instead of the current one"},
            {"--module", kText, "Confine the change to one of the protocol's modules"}},
-          Submit};
+          SubmitBranch};
 }
 
 }  // namespace snodo

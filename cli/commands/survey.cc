@@ -84,7 +84,7 @@ absl::Status Consult(Survey& survey) {
   return absl::OkStatus();
 }
 
-Outcome Run(const Args& args) {
+Outcome RunSurvey(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
   ABSL_ASSIGN_OR_RETURN(const Site site, Site::Find(folder));
   std::optional<ProtocolFile> file;
@@ -112,7 +112,7 @@ Command SurveyCommand() {
               "Find the repository's modules, languages, tests and decision records, and how "
               "its protocol has drifted from them",
           .options = {{"--agent", kFlag, "Have a model settle which doubtful folders are modules"}},
-          .run = Run,
+          .run = RunSurvey,
           .failure_code = 4};
 }
 

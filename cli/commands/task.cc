@@ -62,7 +62,7 @@ Outcome ListWhere(const Args& args, const std::function<bool(const v1::Task&)>& 
   return args.Show({{"tasks", JsonArray(tasks, SummaryJson)}}, SummaryTable(tasks, if_empty));
 }
 
-Outcome List(const Args& args) {
+Outcome ListTasks(const Args& args) {
   return ListWhere(args, [](const v1::Task&) { return true; }, "No tasks yet.");
 }
 
@@ -123,7 +123,7 @@ Outcome Abandon(const Args& args) {
   return args.Show({{"task_id", task.id()}, {"detail", text}}, text);
 }
 
-Outcome Prune(const Args& args) {
+Outcome PruneTasks(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   const auto is_stale = [&](const v1::Task& task) {
     const int days = args.Number("--stale-days", task.rules().execution().branch_ttl_days());
@@ -144,7 +144,7 @@ Outcome Prune(const Args& args) {
                    stale.empty() ? "No task is stale." : "");
 }
 
-Outcome Review(const Args& args) {
+Outcome ReviewTask(const Args& args) {
   if (args.Has("--report")) return TaskReportCommand().run(args);
   if (args.Has("--pending")) {
     const auto awaits = [](const v1::Task& task) {
@@ -198,7 +198,7 @@ Outcome CompleteInPlan(const ConnectedProject& open, const Args& args) {
       absl::StrCat("Recorded ", id, " as finished by hand, unjudged. Nothing was landed."));
 }
 
-Outcome Complete(const Args& args) {
+Outcome CompleteTask(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   if (args.Has("--plan")) return CompleteInPlan(open, args);
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
@@ -220,7 +220,7 @@ Command TaskCommand() {
       .name = "task",
       .help = "Look at tasks, deliver them and tidy them away",
       .subcommands = {
-          {"list", "List this project's tasks, newest first", {LimitOption()}, List},
+          {"list", "List this project's tasks, newest first", {LimitOption()}, ListTasks},
           TaskShowCommand(),
           {"pull", "Follow a task, and bring its change into your checkout", {id}, Pull},
           {"land",
@@ -236,7 +236,7 @@ Command TaskCommand() {
            "Abandon the tasks that have lain untouched",
            {{"--stale-days,--days", kNumber, "For this long (default execution.branch_ttl_days)"},
             {"--yes,-y", kFlag, "Do not ask"}},
-           Prune},
+           PruneTasks},
           {"review",
            "Record what you made of a task's work",
            {{"ID", kArgument, "The task"},
@@ -245,7 +245,7 @@ Command TaskCommand() {
             {"--pending", kFlag, "List passed tasks that have no review"},
             {"--report", kFlag, "The same as `task report`"},
             LimitOption()},
-           Review},
+           ReviewTask},
           TaskReportCommand(),
           {"complete",
            "Record that a person finished a task's work, unjudged",
@@ -253,7 +253,7 @@ Command TaskCommand() {
             {"--plan,-p", kText, "The plan, if ID is one of its tasks"},
             {"--who,--by", kText, "Who did"},
             notes},
-           Complete}}};
+           CompleteTask}}};
 }
 
 }  // namespace snodo

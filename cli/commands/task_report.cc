@@ -11,7 +11,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kDefaultDays = 30;
+constexpr int kReportDays = 30;
 
 struct Rate {
   Json ToJson() const { return of == 0 ? Json() : Json(static_cast<double>(count) / of); }
@@ -24,7 +24,7 @@ struct Rate {
   int of = 0;
 };
 
-struct Report {
+struct TaskReport {
   void Add(const v1::Task& task) {
     if (task.mock() || task.has_inquiry()) return;
     ++outcomes[StatusWord(task)];
@@ -60,14 +60,14 @@ std::string Counts(const std::map<std::string, int>& counts) {
   return text.empty() ? "none" : text;
 }
 
-Outcome Show(const Args& args) {
+Outcome ShowReport(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
-  const int days = args.Number("--days", kDefaultDays);
+  const int days = args.Number("--days", kReportDays);
   v1::ListTasksRequest request;
   request.set_page_size(INT32_MAX);
   *request.mutable_updated_after() =
       ToProto(std::max(absl::Now() - absl::Hours(24) * days, absl::UnixEpoch()));
-  Report report;
+  TaskReport report;
   ABSL_RETURN_IF_ERROR(ForEachTask(open, request, [&](const v1::Task& task) {
     report.Add(task);
     return true;
@@ -96,7 +96,7 @@ Command TaskReportCommand() {
   return {"report",
           "Sum up recent tasks: outcomes, acceptance, blocks and use",
           {{"--days", kNumber, "How far back (default 30)"}},
-          Show};
+          ShowReport};
 }
 
 }  // namespace snodo

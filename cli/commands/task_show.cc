@@ -85,7 +85,7 @@ Json TaskJson(const v1::Task& task) {
   return fields;
 }
 
-Outcome Show(const Args& args) {
+Outcome ShowTask(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const ConnectedProject open, ConnectedProject::Open());
   ABSL_ASSIGN_OR_RETURN(const v1::Task task, open.GetTask(args.Text("ID")));
   Json fields = TaskJson(task);
@@ -109,7 +109,7 @@ Command TaskShowCommand() {
           .options = {{"ID", kRequired, "The task"},
                       {"--diff", kFlag, "Show its change too"},
                       {"--max-diff-lines", kNumber, "Default 300; 0 for all"}},
-          .run = Show,
+          .run = ShowTask,
           .schema = "task"};
 }
 

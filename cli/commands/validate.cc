@@ -54,7 +54,7 @@ absl::StatusOr<v1::Task> Await(const Client& client, const v1::Task& started, co
   return task;
 }
 
-Outcome Report(const v1::Task& task, const Args& args) {
+Outcome ReportValidation(const v1::Task& task, const Args& args) {
   if (args.Has("--sarif"))
     ABSL_RETURN_IF_ERROR(WriteFile(args.Text("--sarif"), DumpJson(SarifOf(task)) + "\n"));
   const InquiryEnding ending = EndingOf(task);
@@ -62,7 +62,7 @@ Outcome Report(const v1::Task& task, const Args& args) {
                    ending.exit_code);
 }
 
-Outcome Validate(const Args& args) {
+Outcome ValidateWork(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const v1::Inquiry inquiry, ReadInquiry(args));
   const bool judges_change = inquiry.phase() != v1::PHASE_PRE_EXECUTE;
   ABSL_ASSIGN_OR_RETURN(const Project project, Project::Find());
@@ -101,7 +101,7 @@ Outcome Validate(const Args& args) {
   if (absl::IsCancelled(task.status()))
     return args.Show({{"error", "interrupted"}}, "", kInterruptedCode);
   ABSL_RETURN_IF_ERROR(task.status());
-  return Report(*task, args);
+  return ReportValidation(*task, args);
 }
 
 }  // namespace
@@ -128,7 +128,7 @@ Command ValidateCommand() {
                   {"--mode", kText, "Judge in this mode instead of the current one"},
                   {"--protocol", kText, "Use this protocol file"},
                   {"--sarif", kText, "Also write the findings to this file, as SARIF"}},
-      .run = Validate,
+      .run = ValidateWork,
       .failure_code = kInternalErrorCode};
 }
 

@@ -53,7 +53,7 @@ absl::Status CheckWhole(const UserRepository& repository, const std::vector<Prov
   return absl::OkStatus();
 }
 
-Outcome Verify(const Args& args) {
+Outcome VerifyCommits(const Args& args) {
   if (!args.Has("--key"))
     return UsageError("name the public keys with --key FILE; `snodo audit key` prints them");
   ABSL_ASSIGN_OR_RETURN(const VerifierKeys keys, ReadKeyFile(args.Text("--key")));
@@ -111,7 +111,7 @@ Command VerifyCommand() {
                       {"--strict", kFlag, "Also exit 1 for a commit whose own tree was not tested"},
                       {"--log", kText,
                        "Also check that this exported audit log holds each one's event"}},
-          .run = Verify,
+          .run = VerifyCommits,
           .failure_code = kUnreadableCode};
 }
 

@@ -27,7 +27,7 @@ List KeyList(const Answer<Settings>& settings) {
     list.rows.push_back({name, {{name}, {"ready", Tone::kGood}}});
   for (const BuiltInProvider& provider : BuiltInProviders()) {
     const std::string name(provider.name);
-    if (!provider.key_variables.empty() && !Contains(settings->providers, name))
+    if (!provider.key_variables.empty() && !std::ranges::contains(settings->providers, name))
       list.rows.push_back({name, {{name, Tone::kFaint}, {"no key", Tone::kFaint}}});
   }
   return list;

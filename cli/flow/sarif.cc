@@ -29,7 +29,7 @@ Json MessageOf(std::string_view text) {
   return {{"text", absl::StrReplaceAll(text, {{"{", "{{"}, {"}", "}}"}, {"](", "] ("}})}};
 }
 
-class Findings {
+class SarifFindings {
  public:
   void Add(const std::string& rule, v1::Severity severity, std::string_view text,
            const std::string& path, int line = 1) {
@@ -71,7 +71,7 @@ class Findings {
 
 Json SarifOf(const v1::Task& task) {
   const std::string protocol = Path(task.checkout().subdirectory()) / ".snodo/protocol.yml";
-  Findings findings;
+  SarifFindings findings;
   for (const std::string& path : task.change().protected_paths())
     findings.Add("protected_paths", v1::SEVERITY_BLOCKER, "This path is protected", path);
   for (const v1::Violation& violation : task.change().violations())

@@ -86,9 +86,10 @@ absl::StatusOr<int> ChooseRecipient(const v1::Protocol& protocol, const std::str
                     ListIds(protocol.validators()));
   }
   const auto fitness = [&](const v1::Validator& validator) {
-    const bool eligible = validator_id.empty()
-                              ? module == nullptr || Contains(module->validators(), validator.id())
-                              : validator.id() == validator_id;
+    const bool eligible =
+        validator_id.empty()
+            ? module == nullptr || std::ranges::contains(module->validators(), validator.id())
+            : validator.id() == validator_id;
     if (!eligible || !IsJudge(validator)) return 0;
     return validator.id() == "architecture" ? 3 : validator.type() == "architecture" ? 2 : 1;
   };

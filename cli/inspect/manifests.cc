@@ -84,7 +84,7 @@ MemberList GoWorkspace(std::string text) {
 
 }  // namespace
 
-bool IsManifest(std::string_view name) { return Contains(kManifests, name); }
+bool IsManifest(std::string_view name) { return std::ranges::contains(kManifests, name); }
 
 bool StartsProject(std::string_view name, std::string_view text) {
   static const RE2 kProject(R"((?im)^\s*project\s*\()");
@@ -126,7 +126,9 @@ std::string_view RunnerOf(std::string_view command) {
   return "";
 }
 
-bool MayDeclareWorkspace(std::string_view name) { return Contains(kWorkspaceFiles, name); }
+bool MayDeclareWorkspace(std::string_view name) {
+  return std::ranges::contains(kWorkspaceFiles, name);
+}
 
 absl::StatusOr<MemberList> ReadWorkspace(std::string_view name, std::string_view text) {
   if (name == "package.json") return NpmWorkspace(text);

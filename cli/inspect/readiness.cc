@@ -44,9 +44,9 @@ bool NeedsDecisions(const v1::Validator& validator) {
          });
 }
 
-class Checker {
+class RepositoryChecker {
  public:
-  Checker(const Site& site, Readiness& result) : site_(site), result_(result) {
+  RepositoryChecker(const Site& site, Readiness& result) : site_(site), result_(result) {
     committed_ = site.git.ok() ? FileList::Committed(site.top) : site.git;
     if (committed_.ok()) return;
     ++result_.total_checks;
@@ -137,7 +137,8 @@ class Checker {
       std::ranges::copy(DecisionFoldersOf(site_, owner), std::back_inserter(folders));
     };
     for (const v1::Module& one : protocol.modules()) {
-      if (&one == module || (modes.empty() && Contains(one.validators(), id))) add(&one);
+      if (&one == module || (modes.empty() && std::ranges::contains(one.validators(), id)))
+        add(&one);
     }
     add(nullptr);
     Need need{.check = "architecture_decisions",
@@ -234,7 +235,7 @@ class Checker {
 };
 
 absl::Status CheckUnder(const v1::Protocol& protocol, const ReadinessRequest& request,
-                        Checker& checker, Readiness& result) {
+                        RepositoryChecker& checker, Readiness& result) {
   result.protocol_id = protocol.id();
   if (!request.mode.empty())
     ABSL_RETURN_IF_ERROR(ResolveRules(protocol, request.mode, "").status());
@@ -263,7 +264,7 @@ absl::StatusOr<Readiness> Readiness::Check(const Site& site, const ReadinessRequ
       request.protocol_path.empty()
           ? site.protocol_path()
           : std::filesystem::absolute(request.protocol_path, ignored).lexically_normal();
-  Checker checker(site, result);
+  RepositoryChecker checker(site, result);
   checker.CheckProtocol(path);
   if (Exists(path)) {
     ABSL_ASSIGN_OR_RETURN(const ProtocolFile file, ProtocolFile::Load(path));

@@ -33,7 +33,7 @@ bool IsOnPath(const std::string& program) {
 // The program that the mode's coder starts; empty for the built-in one.
 std::string CoderProgram(const Config& config, const v1::Mode& mode) {
   if (mode.coder() == "command") return ProgramOf(mode.coder_config().command());
-  if (!Contains(ExternalCoderNames(config), mode.coder())) return "";
+  if (!std::ranges::contains(ExternalCoderNames(config), mode.coder())) return "";
   // It names the program even if it then finds no sign-in or key.
   v1::RunSettings settings;
   v1::Credentials unused;
@@ -43,7 +43,7 @@ std::string CoderProgram(const Config& config, const v1::Mode& mode) {
   return ProgramOf(settings.external_coder().program());
 }
 
-class Checker {
+class WorkstationChecker {
  public:
   void CheckMode(const Config& config, const v1::Rules& rules, const HasFile& has_file) {
     const std::string& mode = rules.mode().id();
@@ -113,7 +113,7 @@ class Checker {
 std::vector<ReadinessFinding> CheckWorkstation(const Config& config,
                                                const std::vector<v1::Rules>& rules,
                                                const HasFile& has_file) {
-  Checker checker;
+  WorkstationChecker checker;
   for (const v1::Rules& one : rules) checker.CheckMode(config, one, has_file);
   checker.CheckKeys(config);
   return std::move(checker.findings);

@@ -26,7 +26,7 @@ bool EndsInComment(std::string_view gap) { return Tokenize(absl::StrCat(gap, " 0
 bool Opens(std::string_view token) { return token == "{" || token == "["; }
 bool Closes(std::string_view token) { return token == "}" || token == "]"; }
 
-absl::StatusOr<Json> Read(std::string_view text) {
+absl::StatusOr<Json> ReadJson(std::string_view text) {
   const std::optional<Tokens> found = Tokenize(text);
   if (!found) return InvalidArgument("not valid JSON");
   const Tokens& tokens = *found;
@@ -144,13 +144,13 @@ class Editor {
   const Tokens tokens_;
 };
 
-absl::StatusOr<std::string> Edit(std::string_view text, const std::string& section,
-                                 const std::string& name, const Json& entry) {
+absl::StatusOr<std::string> EditJson(std::string_view text, const std::string& section,
+                                     const std::string& name, const Json& entry) {
   return Editor(text).Edit(section, name, entry);
 }
 
 }  // namespace
 
-const ConfigFormat kJsonFormat = {Read, Edit};
+const ConfigFormat kJsonFormat = {ReadJson, EditJson};
 
 }  // namespace snodo

@@ -17,7 +17,7 @@ absl::StatusOr<toml::table> Parse(std::string_view text) {
   }
 }
 
-absl::StatusOr<Json> Read(std::string_view text) {
+absl::StatusOr<Json> ReadToml(std::string_view text) {
   ABSL_ASSIGN_OR_RETURN(const toml::table table, Parse(text));
   std::ostringstream json;
   json << toml::json_formatter(table);
@@ -50,8 +50,8 @@ std::string Value(const Json& value) {
                           : "{ " + absl::StrJoin(parts, ", ") + " }";
 }
 
-absl::StatusOr<std::string> Edit(std::string_view text, const std::string& section,
-                                 const std::string& name, const Json& entry) {
+absl::StatusOr<std::string> EditToml(std::string_view text, const std::string& section,
+                                     const std::string& name, const Json& entry) {
   ABSL_ASSIGN_OR_RETURN(const toml::table root, Parse(text));
   std::set<size_t> dropped;
   if (const toml::node* earlier = root[section][name].node()) AddLines(*earlier, dropped);
@@ -84,6 +84,6 @@ absl::StatusOr<std::string> Edit(std::string_view text, const std::string& secti
 
 }  // namespace
 
-const ConfigFormat kTomlFormat = {Read, Edit};
+const ConfigFormat kTomlFormat = {ReadToml, EditToml};
 
 }  // namespace snodo

@@ -45,7 +45,8 @@ std::vector<std::string> StackEnvironment(const StackLayout& layout) {
        "xdg_config_home", "xdg_data_home", "dbus_session_bus_address"});
   std::vector<std::string> environment = CurrentEnvironment();
   std::erase_if(environment, [&](const std::string& variable) {
-    return !Contains(kKept, absl::AsciiStrToLower(variable.substr(0, variable.find('='))));
+    return !std::ranges::contains(kKept,
+                                  absl::AsciiStrToLower(variable.substr(0, variable.find('='))));
   });
   environment.push_back("SNODO_HOME=" + layout.root.parent_path().native());
   return environment;

@@ -25,7 +25,8 @@ bool NamesOnlyGranted(std::string_view paragraph, const v1::Mode& mode) {
 }
 
 bool BringsInCode(const v1::Mode& mode) {
-  return Contains(mode.tools(), "edit") || Contains(mode.tools(), "dispatch");
+  return std::ranges::contains(mode.tools(), "edit") ||
+         std::ranges::contains(mode.tools(), "dispatch");
 }
 
 std::string Topic(std::string_view text, const ServedProject::Scope& scope) {

@@ -72,7 +72,7 @@ absl::StatusOr<Landing> LandThroughGate(const ToolCall& call, const std::string&
   // With no delivery of its own, a task waits on its branch for a mode that may land it.
   const bool waits =
       Member(payload, "state") == "completed" && Member(payload, "delivery").is_null();
-  return waits && Contains(call.rules.mode().tools(), "merge")
+  return waits && std::ranges::contains(call.rules.mode().tools(), "merge")
              ? land(TextMember(payload, "task_id"))
              : Describe(payload);
 }

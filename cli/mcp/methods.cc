@@ -66,7 +66,7 @@ Result Call(ServedProject& served, const Json& params) {
   return CallTool(served, TextMember(params, "name"), Member(params, "arguments"));
 }
 
-Result Read(ServedProject& served, const Json& params) {
+Result ReadOneResource(ServedProject& served, const Json& params) {
   const std::string uri = TextMember(params, "uri");
   ABSL_ASSIGN_OR_RETURN(const Json contents, ReadResource(served, uri));
   return Json{{"contents",
@@ -106,7 +106,7 @@ constexpr auto kMethods = std::to_array<Method>({
        return Json{{"resourceTemplates", ListResourceTemplates()}};
      },
      true},
-    {"resources/read", Read, true},
+    {"resources/read", ReadOneResource, true},
     {"prompts/list",
      [](ServedProject&, const Json&) -> Result { return Json{{"prompts", Json::array()}}; }, true},
     {"prompts/get",
@@ -133,7 +133,9 @@ Json ErrorReply(const Json& request, ErrorCode code, std::string_view message, c
   return reply;
 }
 
-bool IsLegacyVersion(std::string_view version) { return Contains(kLegacyVersions, version); }
+bool IsLegacyVersion(std::string_view version) {
+  return std::ranges::contains(kLegacyVersions, version);
+}
 
 bool IsModern(const Json& request) {
   return MetaOf(request).contains(kVersionKey) || MetaOf(request).contains(kCapabilitiesKey) ||

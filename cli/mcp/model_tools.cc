@@ -22,7 +22,7 @@ ToolResult Recon(const ToolCall& call) {
                                  .lexically_relative(top)
                                  .native()));
   }
-  if (Contains(request.paths(), ".")) request.clear_paths();
+  if (std::ranges::contains(request.paths(), ".")) request.clear_paths();
   for (const std::string& model : call.List("agents")) request.mutable_options()->add_models(model);
   if (request.options().models().empty())
     request.mutable_options()->set_agent_count(call.Number("num_agents", 0));

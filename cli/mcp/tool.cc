@@ -37,7 +37,7 @@ absl::StatusOr<Json> CheckValue(const Parameter& parameter, Json value) {
     return refuse("more than blank");
   if (parameter.choices.empty()) return value;
   std::string word = absl::AsciiStrToLower(value.get<std::string>());
-  if (!Contains(parameter.choices, word))
+  if (!std::ranges::contains(parameter.choices, word))
     return refuse("one of " + absl::StrJoin(parameter.choices, ", "));
   return word;
 }
@@ -89,7 +89,7 @@ absl::StatusOr<Json> Tool::CheckArguments(const Json& given) const {
   names.reserve(parameters.size());
   for (const Parameter& parameter : parameters) names.push_back(parameter.name);
   for (const auto& [key, value] : given.items()) {
-    if (!Contains(names, key))
+    if (!std::ranges::contains(names, key))
       return InvalidArgument(name, " takes no `", FirstLine(key, 60), "`; it takes ",
                              names.empty() ? "nothing" : absl::StrJoin(names, ", "));
   }

@@ -45,7 +45,7 @@ absl::StatusOr<int> CheckParent(const PlanFiles& plan, const NewPlanTask& task) 
     return NotFound("the plan has no task `", task.parent, "` to be the parent");
   std::vector<std::string> ancestors = Ancestors(plan, task.parent);
   ancestors.push_back(task.parent);
-  if (Contains(ancestors, task.id))
+  if (std::ranges::contains(ancestors, task.id))
     return InvalidArgument("`", task.id, "` cannot be its own ancestor");
   const int depth = static_cast<int>(ancestors.size());
   if (depth > task.max_depth) {
@@ -115,7 +115,7 @@ absl::Status AddWave(const PlanFiles& plan, int id,
   if (depends_on) wave.mutable_depends_on()->Assign(needed.begin(), needed.end());
   VerifyPlan(trial);
   for (const std::string& error : trial.errors) {
-    if (absl::StrContains(error, " depend") && !Contains(plan.errors, error))
+    if (absl::StrContains(error, " depend") && !std::ranges::contains(plan.errors, error))
       return InvalidArgument(error);
   }
   const std::string list = absl::StrJoin(needed, ", ");

@@ -67,8 +67,8 @@ absl::StatusOr<Queue*> Queues::Find(const std::string& name) {
 }
 
 Queue* Queues::Holding(const std::string& plan) {
-  const auto found =
-      std::ranges::find_if(all, [&](const Queue& queue) { return Contains(queue.plans, plan); });
+  const auto found = std::ranges::find_if(
+      all, [&](const Queue& queue) { return std::ranges::contains(queue.plans, plan); });
   return found == all.end() ? nullptr : &*found;
 }
 

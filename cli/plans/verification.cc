@@ -75,7 +75,7 @@ void VerifyTasks(PlanFiles& plan) {
     if (plan.Find(parent) == nullptr) {
       plan.errors.push_back(
           absl::StrCat("Task '", id, "' references unknown parent_task_ref '", parent, "'"));
-    } else if (Contains(Ancestors(plan, id), id)) {
+    } else if (std::ranges::contains(Ancestors(plan, id), id)) {
       plan.errors.push_back(
           absl::StrCat("Parent reference cycle detected involving task '", id, "'"));
     }

@@ -38,8 +38,8 @@ void TakeNoteLine(Provenance& commit, std::string_view line,
     return;
   }
   commit.match = Match::kCommit;
-  if (Contains(commit.attestations | std::views::transform(&Attestation::predicate),
-               claim->predicate()))
+  if (std::ranges::contains(commit.attestations | std::views::transform(&Attestation::predicate),
+                            claim->predicate()))
     return;
   commit.attestations.push_back(*std::move(claim));
   // One that was tested decides, and of those a task's own.

@@ -56,7 +56,7 @@ std::vector<std::string> CompleteLine(const Command& root, std::string_view line
   const std::string& partial = words.back();
   const auto takes_value = std::ranges::find_if(command->options, [&](const Option& option) {
     return option.kind != Option::Kind::kFlag && words.size() > 1 &&
-           Contains(NamesOf(option), words[words.size() - 2]);
+           std::ranges::contains(NamesOf(option), words[words.size() - 2]);
   });
   if (takes_value != command->options.end()) {
     offers = takes_value->choices;

@@ -72,7 +72,7 @@ std::vector<std::pair<std::string, std::string>> ListTemplates() {
 
 FittedTemplate FitTemplate(std::string_view name, const ProjectFacts& facts) {
   const TestMarker marker = DetectTestMarker([&](std::string_view file) {
-                              return Contains(facts.files, file);
+                              return std::ranges::contains(facts.files, file);
                             }).value_or(TestMarker{});
   FittedTemplate fitted{.source = std::string(TemplateFiles().at(name)),
                         .test_command = IsUnsetTestCommand(facts.test_command)

@@ -108,7 +108,7 @@ std::string Count(size_t count, std::string_view noun) {
 
 std::string ShellQuote(std::string_view word) {
   const auto plain = [](char c) {
-    return absl::ascii_isalnum(c) || Contains(std::string_view("_-./:@"), c);
+    return absl::ascii_isalnum(c) || std::ranges::contains(std::string_view("_-./:@"), c);
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");

@@ -57,9 +57,4 @@ std::string Fenced(std::string_view text);
 // The candidate that `word` is most likely a misspelling of, or empty.
 std::string NearMiss(std::string_view word, const std::vector<std::string>& candidates);
 
-template <typename Range, typename Value>
-bool Contains(const Range& range, const Value& value) {
-  return std::find(std::begin(range), std::end(range), value) != std::end(range);
-}
-
 }  // namespace snodo

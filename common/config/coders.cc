@@ -200,7 +200,7 @@ std::string HowToSignIn(const Description& description, const CoderRequest& requ
 std::vector<std::string> ExternalCoderNames(const Config& config) {
   std::vector<std::string> names = BuiltIn().BlockNames("coders");
   for (std::string& name : config.BlockNames("coders")) {
-    if (!Contains(names, name)) names.push_back(std::move(name));
+    if (!std::ranges::contains(names, name)) names.push_back(std::move(name));
   }
   return names;
 }
@@ -212,7 +212,7 @@ absl::Status CheckExternalCoder(const Config& config, const std::string& name) {
 std::optional<PrefixedModel> SplitCoderModel(const Config& config, std::string_view model) {
   const size_t slash = model.find('/');
   if (slash == std::string_view::npos ||
-      Contains(config.BlockNames("providers"), model.substr(0, slash)))
+      std::ranges::contains(config.BlockNames("providers"), model.substr(0, slash)))
     return std::nullopt;
   for (const std::string& name : ExternalCoderNames(config)) {
     if (absl::ConsumePrefix(&model, Description(config, name).Prefix()))

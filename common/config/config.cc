@@ -169,7 +169,7 @@ constexpr auto kNamedSections =
 std::vector<std::string> SplitKey(std::string_view key) {
   const size_t first = key.find('.');
   const size_t last = key.rfind('.');
-  if (first == last || !Contains(kNamedSections, key.substr(0, first)))
+  if (first == last || !std::ranges::contains(kNamedSections, key.substr(0, first)))
     return absl::StrSplit(key, '.');
   return {std::string(key.substr(0, first)), std::string(key.substr(first + 1, last - first - 1)),
           std::string(key.substr(last + 1))};
@@ -177,7 +177,8 @@ std::vector<std::string> SplitKey(std::string_view key) {
 
 absl::StatusOr<Setting> FindSetting(std::string_view key) {
   std::vector<std::string> parts = SplitKey(key);
-  if (parts.size() == 3 && Contains(kNamedSections, parts[0]) && !parts[1].empty()) parts[1] = "*";
+  if (parts.size() == 3 && std::ranges::contains(kNamedSections, parts[0]) && !parts[1].empty())
+    parts[1] = "*";
   const std::string pattern = absl::StrJoin(parts, ".");
   std::vector<std::string> keys;
   for (const Setting& setting : kSettings) {

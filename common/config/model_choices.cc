@@ -76,7 +76,7 @@ absl::StatusOr<v1::ListModelsRequest> DescribeListing(const Config& config, std:
                                                                   *request.mutable_credentials()));
   const std::string& base = request.endpoint().base_url();
   request.set_url(provider.Get("models_endpoint",
-                               Contains(provider.built_in().quirks, "model_search")
+                               std::ranges::contains(provider.built_in().quirks, "model_search")
                                    ? absl::StrCat(absl::StripSuffix(base, "/v1"), "/models/search")
                                    : base + "/models"));
   return request;

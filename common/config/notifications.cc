@@ -53,7 +53,7 @@ void ReadEvents(MapReader& section, v1::Notifications& notifications) {
   }
   for (const std::string& typed : section.TextList("events")) {
     const std::string event = absl::AsciiStrToLower(CleanText(typed));
-    if (Contains(known, event)) {
+    if (std::ranges::contains(known, event)) {
       notifications.add_events(event);
     } else {
       section.findings().Error(section.Where("events"),

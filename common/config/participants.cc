@@ -65,7 +65,7 @@ absl::StatusOr<ParticipantsTools> ToolsOfParticipant(const Config& config,
     return ParticipantsTools{split->coder, split->model};
   if (tools.coder.empty() && tools.model.empty()) tools.model = DefaultModel(config);
   if (const std::vector<std::string> coders = ExternalCoderNames(config);
-      !tools.coder.empty() && !Contains(coders, tools.coder))
+      !tools.coder.empty() && !std::ranges::contains(coders, tools.coder))
     return InvalidArgument("`", Key(name, "coder"), "` names no external coder; they are ",
                            absl::StrJoin(coders, ", "));
   return tools;

@@ -30,13 +30,13 @@ ProviderBlock::ProviderBlock(const Config& config, std::string_view name)
     : config_(config), name_(name), built_in_(FindBuiltInProvider(absl::AsciiStrToLower(name))) {
   if (built_in_ == nullptr) {
     built_in_ = &kNotBuiltIn;
-  } else if (!Contains(config.BlockNames("providers"), name_)) {
+  } else if (!std::ranges::contains(config.BlockNames("providers"), name_)) {
     name_ = built_in_->name;
   }
 }
 
 bool ProviderBlock::exists() const {
-  return built_in_ != &kNotBuiltIn || Contains(config_.BlockNames("providers"), name_);
+  return built_in_ != &kNotBuiltIn || std::ranges::contains(config_.BlockNames("providers"), name_);
 }
 
 std::string ProviderBlock::Key(std::string_view field) const {
@@ -111,7 +111,7 @@ bool ProviderBlock::IsUsable() const {
          std::ranges::any_of(
              KeyVariables(),
              [](const std::string& name) { return !CleanText(GetEnv(name)).empty(); }) ||
-         (!NeedsKey() && Contains(config_.BlockNames("providers"), name_));
+         (!NeedsKey() && std::ranges::contains(config_.BlockNames("providers"), name_));
 }
 
 absl::StatusOr<std::string> ProviderBlock::FindKey() const {
@@ -147,7 +147,8 @@ absl::Status ProviderBlock::AddAccess(v1::Credentials& credentials) const {
 std::vector<std::string> UsableProviders(const Config& config) {
   std::vector<std::string> names;
   const auto consider = [&](std::string_view name) {
-    if (!Contains(names, name) && ProviderBlock(config, name).IsUsable()) names.emplace_back(name);
+    if (!std::ranges::contains(names, name) && ProviderBlock(config, name).IsUsable())
+      names.emplace_back(name);
   };
   for (const BuiltInProvider& provider : BuiltInProviders()) consider(provider.name);
   for (const std::string& name : config.BlockNames("providers")) consider(name);

@@ -137,7 +137,8 @@ absl::StatusOr<v1::ModelEndpoint> ResolveModel(const Config& config, std::string
       provider.name() == "openai" &&
       (endpoint.base_url().starts_with(provider.built_in().base_url) ||
        (ProviderClaiming(id) == &provider.built_in() && !id.starts_with("gpt-oss"))));
-  endpoint.set_refuses_stream_options(Contains(provider.built_in().quirks, "no_stream_options"));
+  endpoint.set_refuses_stream_options(
+      std::ranges::contains(provider.built_in().quirks, "no_stream_options"));
   // These vendors' own clients take an address without the version.
   std::string& url = *endpoint.mutable_base_url();
   if (format == v1::WIRE_FORMAT_ANTHROPIC && !url.ends_with("/v1")) url += "/v1";

@@ -24,12 +24,13 @@ std::string FirstSet(std::initializer_list<std::string_view> choices) {
 absl::StatusOr<v1::CoderKind> CoderKindOf(const Config& config, const std::string& name,
                                           const v1::Mode& mode) {
   if (name == "mock") return v1::CODER_KIND_MOCK;
-  if (Contains(std::array<std::string_view, 4>{"litellm", "openai", "anthropic", "gemini"}, name)) {
+  if (std::ranges::contains(
+          std::array<std::string_view, 4>{"litellm", "openai", "anthropic", "gemini"}, name)) {
     return v1::CODER_KIND_AGENT;
   }
   if (name != "command") {
     const std::vector<std::string> external = ExternalCoderNames(config);
-    if (Contains(external, name)) return v1::CODER_KIND_EXTERNAL;
+    if (std::ranges::contains(external, name)) return v1::CODER_KIND_EXTERNAL;
     return InvalidArgument("there is no coder `", name,
                            "`; the coders are litellm (the built-in agent), command, mock, ",
                            absl::StrJoin(external, ", "));

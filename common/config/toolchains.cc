@@ -73,14 +73,15 @@ class Describer {
     std::vector<std::string> kept;
     for (const std::string_view entry : absl::StrSplit(path, ':')) {
       const Path folder = (Path(entry) / "x").lexically_normal().parent_path();
-      const bool dropped = !Contains(own, entry);
+      const bool dropped = !std::ranges::contains(own, entry);
       confined_ = dropped && !IsOutsideBin(Resolved(folder));
-      if (folder.is_absolute() && !Contains(kept, folder.native()) && AddPathEntry(folder))
+      if (folder.is_absolute() && !std::ranges::contains(kept, folder.native()) &&
+          AddPathEntry(folder))
         kept.push_back(folder);
     }
     confined_ = false;
     for (const char* folder : {"/usr/bin", "/bin"}) {
-      if (!Contains(kept, folder)) kept.emplace_back(folder);
+      if (!std::ranges::contains(kept, folder)) kept.emplace_back(folder);
     }
     variables_["PATH"] = absl::StrJoin(kept, ":");
     for (const std::string_view name : Words(kVariables)) Pass(name);
@@ -198,7 +199,8 @@ class Describer {
       // Not `envs` or `etc/conda`, which hold other environments and the variables set for them.
       for (const std::string& name : ListFolder(prefix).value_or(std::vector<std::string>())) {
         if (!name.starts_with('.') &&
-            !Contains(std::array<std::string_view, 4>{"envs", "etc", "pkgs", "conda-meta"}, name)) {
+            !std::ranges::contains(
+                std::array<std::string_view, 4>{"envs", "etc", "pkgs", "conda-meta"}, name)) {
           Mount(prefix / name);
         }
       }

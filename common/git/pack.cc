@@ -75,7 +75,7 @@ absl::Status WritePack(const Repository& repository, std::string_view commit,
     if (missing.back().parents.empty()) break;
     id = missing.back().parents[0];
     if (!repository.Has(id)) break;
-    if (Contains(held, id)) {
+    if (std::ranges::contains(held, id)) {
       basis = id;
       break;
     }

@@ -115,7 +115,7 @@ absl::StatusOr<std::string> ConvertCatalog(const Json& api,
     if (!models.is_object()) continue;
     for (const auto& [id, model] : models.items()) {
       const Json& outputs = Member(Member(model, "modalities"), "output");
-      if (PrintablePath(id) == id && (outputs.is_null() || Contains(outputs, "text")))
+      if (PrintablePath(id) == id && (outputs.is_null() || std::ranges::contains(outputs, "text")))
         lines.insert(Line(provider, id, model));
     }
   }

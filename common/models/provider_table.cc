@@ -35,7 +35,8 @@ const std::vector<BuiltInProvider>& BuiltInProviders() {
 
 const BuiltInProvider* FindBuiltInProvider(std::string_view name) {
   for (const BuiltInProvider& provider : BuiltInProviders()) {
-    if (provider.name == name || Contains(provider.other_names, name)) return &provider;
+    if (provider.name == name || std::ranges::contains(provider.other_names, name))
+      return &provider;
   }
   return nullptr;
 }

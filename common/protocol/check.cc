@@ -96,7 +96,8 @@ class Checker {
 
   void CheckReferences() {
     for (const v1::Mode& mode : protocol_.modes()) {
-      if (!CheckValidatorsOf(mode, "mode", "WF3") && Contains(mode.tools(), "dispatch")) {
+      if (!CheckValidatorsOf(mode, "mode", "WF3") &&
+          std::ranges::contains(mode.tools(), "dispatch")) {
         Error("WF3", &mode, "mode `", mode.id(),
               "` holds `dispatch`, so it must list a `pre_execute` validator");
       }

@@ -93,7 +93,8 @@ class Parser {
 
     ReadWords(map, "exclusive_tools", *protocol.mutable_exclusive_tools());
     for (const char* tool : {"approve", "merge"}) {
-      if (!Contains(protocol.exclusive_tools(), tool)) protocol.add_exclusive_tools(tool);
+      if (!std::ranges::contains(protocol.exclusive_tools(), tool))
+        protocol.add_exclusive_tools(tool);
     }
     ReadPaths(map, "protected_paths", *protocol.mutable_protected_paths());
     ReadPaths(map, "write_allowed_prefixes", *protocol.mutable_write_allowed_prefixes());
@@ -247,7 +248,7 @@ class Parser {
         ReadEnum<v1::Severity>(map, "severity_cap").value_or(v1::SEVERITY_UNSPECIFIED));
     ReadWords(map, "tools", *validator.mutable_tools());
     for (const std::string& tool : validator.tools()) {
-      if (Contains(kReadTools, tool)) continue;
+      if (std::ranges::contains(kReadTools, tool)) continue;
       map.findings().Error(positions_.Of(&tool),
                            absl::StrCat("a validator cannot use the tool `", tool,
                                         "`; the read tools are ", absl::StrJoin(kReadTools, ", ")));

@@ -11,7 +11,7 @@ bool IsLogicalTool(std::string_view name) {
   constexpr auto kTools = std::to_array<std::string_view>(
       {"read", "edit", "review", "write", "decide", "dispatch", "test", "validate", "approve",
        "commit", "merge", "pr", "queue", "plan"});
-  return Contains(kTools, name);
+  return std::ranges::contains(kTools, name);
 }
 
 absl::Status CheckRoles(const v1::Protocol& protocol, const v1::Mode& mode,
@@ -20,7 +20,7 @@ absl::Status CheckRoles(const v1::Protocol& protocol, const v1::Mode& mode,
   std::set<std::string_view> held;
   for (const v1::Role& role : protocol.roles()) {
     limited |= std::ranges::any_of(role.permissions(), IsLogicalTool);
-    if (Contains(roles, role.id()))
+    if (std::ranges::contains(roles, role.id()))
       held.insert(role.permissions().begin(), role.permissions().end());
   }
   std::vector<std::string_view> lacking;
@@ -34,7 +34,9 @@ absl::Status CheckRoles(const v1::Protocol& protocol, const v1::Mode& mode,
 }
 
 bool IsSeparated(const v1::Rules& rules, std::string_view tool) {
-  const auto holds = [&](const v1::Mode& mode) { return Contains(mode.tools(), tool); };
+  const auto holds = [&](const v1::Mode& mode) {
+    return std::ranges::contains(mode.tools(), tool);
+  };
   return !holds(rules.mode()) && std::ranges::any_of(rules.other_modes(), holds);
 }
 

@@ -87,7 +87,7 @@ const ToolGrant* FindGrant(const v1::Mode& mode, std::string_view tool) {
   if (grant == kGrants.end()) return nullptr;
   if (grant->granted_by.empty()) return grant;
   for (const std::string_view logical : absl::StrSplit(grant->granted_by, ' ')) {
-    if (Contains(mode.tools(), logical)) return grant;
+    if (std::ranges::contains(mode.tools(), logical)) return grant;
   }
   return nullptr;
 }

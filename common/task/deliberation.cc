@@ -42,7 +42,8 @@ absl::Status CheckObjections(const v1::DeliberateWork& work, const v1::Statement
     return InvalidArgument("give at most ", kMaxObjections, " findings or reasons");
   for (const v1::Objection& objection : statement.objections()) {
     if (objection.text().empty()) return InvalidArgument("a finding or reason is empty");
-    if (work.stage() == v1::COUNCIL_STAGE_REVIEW && !Contains(work.peers(), objection.about()))
+    if (work.stage() == v1::COUNCIL_STAGE_REVIEW &&
+        !std::ranges::contains(work.peers(), objection.about()))
       return InvalidArgument("a finding's `about` must be one of ",
                              absl::StrJoin(work.peers(), ", "));
   }

@@ -21,7 +21,8 @@ bool IsValidation(const v1::Task& task) { return !task.inquiry().agent_task_id()
 
 bool IsAsked(const v1::Inquiry& inquiry, const v1::Validator& validator) {
   return validator.phase() == inquiry.phase() &&
-         (inquiry.validator_ids().empty() || Contains(inquiry.validator_ids(), validator.id()));
+         (inquiry.validator_ids().empty() ||
+          std::ranges::contains(inquiry.validator_ids(), validator.id()));
 }
 
 bool HasPassed(const v1::Task& task) {

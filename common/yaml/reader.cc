@@ -46,7 +46,7 @@ MapReader::MapReader(YamlPtr node, std::string name, Findings& findings)
 }
 
 YamlPtr MapReader::Get(std::string_view key) {
-  if (!Contains(known_, key)) known_.emplace_back(key);
+  if (!std::ranges::contains(known_, key)) known_.emplace_back(key);
   const YamlEntry* entry = node_->Find(key);
   return entry != nullptr && entry->value->kind != Kind::kNull ? entry->value : nullptr;
 }
@@ -145,7 +145,7 @@ MapReader MapReader::Map(std::string_view key) {
 
 void MapReader::ReportUnknownKeys(Unknown treatment) {
   for (const YamlEntry& entry : node_->entries) {
-    if (Contains(known_, entry.key)) continue;
+    if (std::ranges::contains(known_, entry.key)) continue;
     const std::string unknown = absl::StrCat("unknown key `", entry.key, "` in ", name_);
     if (const std::string likely = NearMiss(entry.key, known_); !likely.empty()) {
       findings_.Error(entry.position, absl::StrCat(unknown, "; did you mean `", likely, "`?"));

@@ -72,7 +72,7 @@ std::optional<Audience> AudienceOf(std::string_view method) {
       {kMemberOrItsWorker, {"UploadPack"}},
   };
   for (const auto& [audience, methods] : kMethods) {
-    if (Contains(methods, method)) return audience;
+    if (std::ranges::contains(methods, method)) return audience;
   }
   return std::nullopt;
 }

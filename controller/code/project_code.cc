@@ -40,7 +40,7 @@ absl::StatusOr<std::vector<CommitInfo>> ProjectCode::FetchHistory(
   std::vector<CommitInfo> history;
   for (std::string id = commit;; id = history.back().parents[0]) {
     ABSL_RETURN_IF_ERROR(Fetch(id));
-    if (Contains(ends, id)) return history;
+    if (std::ranges::contains(ends, id)) return history;
     ABSL_ASSIGN_OR_RETURN(history.emplace_back(), repository_.ReadCommit(id));
     if (history.back().parents.empty()) return history;
   }

@@ -24,7 +24,7 @@ absl::StatusOr<v1::Remote> ProjectRemote(Backend& backend, const std::string& pr
 
 absl::Status CheckModel(const Config& config, const std::string& model) {
   const std::vector<std::string> allowed = config.List("server.allowed_models");
-  if (model.empty() || Contains(allowed, model)) return absl::OkStatus();
+  if (model.empty() || std::ranges::contains(allowed, model)) return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat(
       "this server does not let its callers choose the model `", FirstLine(model, 100), "`; ",
       allowed.empty() ? "an administrator lists those that they may in `server.allowed_models`"
@@ -128,12 +128,13 @@ absl::Status AdmitTeamDecision(Backend& backend, const Caller& caller, const v1:
   credentials.Clear();
   const bool proceeds = decide.ruling == v1::RULING_PROCEED;
   // Anyone may turn their own work down.
-  if (!proceeds && Contains(task.contributors(), caller.name())) return absl::OkStatus();
+  if (!proceeds && std::ranges::contains(task.contributors(), caller.name()))
+    return absl::OkStatus();
   ABSL_ASSIGN_OR_RETURN(const Protocols::Current current,
                         backend.protocols.FindCurrent(task.project_id()));
   std::string deciding_mode = ModeInEffect(*current.protocol, task.rules().mode().id());
   for (const v1::Mode& mode : current.protocol->modes()) {
-    if (Contains(mode.tools(), "approve")) deciding_mode = mode.id();
+    if (std::ranges::contains(mode.tools(), "approve")) deciding_mode = mode.id();
   }
   ABSL_RETURN_IF_ERROR(CheckMode(caller, task.project_id(), *current.protocol, deciding_mode));
   if (!proceeds) return absl::OkStatus();
@@ -163,7 +164,7 @@ absl::Status CheckMode(const Caller& caller, const std::string& project_id,
 
 absl::Status CheckOwner(const Caller& caller, const std::string& project_id,
                         const std::vector<std::string>& owners) {
-  if (Contains(owners, caller.name()) || caller.Has(v1::ACCESS_ADMIN, project_id))
+  if (std::ranges::contains(owners, caller.name()) || caller.Has(v1::ACCESS_ADMIN, project_id))
     return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat("that is for ",
                                                   owners.empty() ? "its submitter" : owners.front(),

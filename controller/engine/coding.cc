@@ -60,7 +60,8 @@ void KeepReport(v1::Task& task, const v1::CoderReport& report) {
                           std::pair(&report.files_read(), kept.mutable_files_read())}) {
     for (const std::string& path : *from) {
       std::string clean = Scrub(task, Head(path, 300));
-      if (to->size() < kMaxReportedFiles && !Contains(*to, clean)) to->Add(std::move(clean));
+      if (to->size() < kMaxReportedFiles && !std::ranges::contains(*to, clean))
+        to->Add(std::move(clean));
     }
   }
 }

@@ -6,7 +6,6 @@
 #include "common/base/limits.h"
 #include "common/base/text.h"
 #include "common/protocol/council.h"
-#include "common/protocol/secrets.h"
 #include "common/protocol/words.h"
 #include "common/task/deliberation.h"
 #include "common/task/task.h"
@@ -15,11 +14,6 @@
 
 namespace snodo {
 namespace {
-
-std::string Masked(std::string_view text) {
-  static const SecretScanner kScanner((v1::Rules()));
-  return kScanner.Mask(ToUtf8(text));
-}
 
 v1::Seat SeatOf(const v1::Participant& participant) {
   v1::Seat seat;

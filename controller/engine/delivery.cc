@@ -149,7 +149,7 @@ absl::Status Handle(Draft& draft, const input::Land& input) {
         "only a completed task can be landed, and the status of ", task.id(), " is ",
         StatusWord(task), task.state() == v1::TASK_STATE_UNMERGED ? "; use `snodo task pull`" : "");
   }
-  if (!Contains(rules.mode().tools(), "merge")) {
+  if (!std::ranges::contains(rules.mode().tools(), "merge")) {
     return FailedPrecondition(
         "the mode `", rules.mode().id(),
         "` does not hold `merge`; use `snodo mode change` to enter one that does");

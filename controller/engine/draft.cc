@@ -250,6 +250,8 @@ const std::string& JudgedSpec(const v1::Task& task) {
   return task.rewrite().authored().empty() ? task.spec() : task.rewrite().authored();
 }
 
+std::string Masked(std::string_view text) { return SecretScanner(v1::Rules()).Mask(ToUtf8(text)); }
+
 std::string Scrub(const v1::Task& task, std::string_view text) {
   std::string clean = SecretScanner(task.rules()).Mask(ToUtf8(text));
   if (clean.size() <= limits::kJustificationBytes) return clean;

@@ -71,6 +71,9 @@ std::string BriefOf(const v1::Task& task);
 // The spec as validators judge it: rewritten, if it was.
 const std::string& JudgedSpec(const v1::Task& task);
 
+// UTF-8, with anything like a secret masked by the default patterns.
+std::string Masked(std::string_view text);
+
 // `text` as it may be stored: UTF-8, bounded, and with anything like a secret masked.
 std::string Scrub(const v1::Task& task, std::string_view text);
 

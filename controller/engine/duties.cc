@@ -27,7 +27,7 @@ void NoteContributor(Draft& draft) {
   const Context& context = draft.context();
   if (!context.member) return;
   for (const std::string& name : {context.person, context.member->sponsor}) {
-    if (!name.empty() && !Contains(draft.task().contributors(), name))
+    if (!name.empty() && !std::ranges::contains(draft.task().contributors(), name))
       draft.task().add_contributors(name);
   }
 }
@@ -35,8 +35,8 @@ void NoteContributor(Draft& draft) {
 absl::Status CheckIsAnother(Draft& draft, std::string_view act) {
   const Context& context = draft.context();
   const auto& contributors = draft.task().contributors();
-  if (!context.member ||
-      (!Contains(contributors, context.person) && !Contains(contributors, context.member->sponsor)))
+  if (!context.member || (!std::ranges::contains(contributors, context.person) &&
+                          !std::ranges::contains(contributors, context.member->sponsor)))
     return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat("the protocol separates duties, so you cannot ",
                                                   act, " your own task; ask someone else to"));

@@ -39,7 +39,7 @@ absl::Status CheckInquiry(const input::Submit& input) {
   const std::string none = absl::StrCat("the mode `", rules.mode().id(), "` has no `",
                                         Word(inquiry.phase()), "` validator");
   for (const std::string& id : inquiry.validator_ids()) {
-    if (!Contains(asked, id))
+    if (!std::ranges::contains(asked, id))
       return NotFound(none, " named `", id, "`; check --validator, --phase and --mode");
   }
   // A change still has its constraints to meet.

@@ -261,7 +261,8 @@ absl::Status CheckLaunch(const input::Launch& launch, bool needs_coder) {
   const bool has_gate = std::ranges::count(launch.rules.validators(), v1::PHASE_PRE_EXECUTE,
                                            &v1::Validator::phase) > 0;
   // A mode with no gate halts as `wf3` instead, on the record.
-  if (has_gate && !Contains(mode.tools(), "edit") && !Contains(mode.tools(), "dispatch")) {
+  if (has_gate && !std::ranges::contains(mode.tools(), "edit") &&
+      !std::ranges::contains(mode.tools(), "dispatch")) {
     return FailedPrecondition(
         "the mode `", mode.id(),
         "` holds neither `edit` nor `dispatch`, so it cannot bring in new code; "

@@ -18,9 +18,9 @@ bool IsDone(const v1::PlanEntry& entry) { return entry.status() == v1::PLAN_STAT
 
 // Whether a person could still take its task further.
 bool HasOpenTask(const v1::PlanEntry& entry) {
-  return Contains(std::array{v1::TASK_STATE_ESCALATED, v1::TASK_STATE_HALTED,
-                             v1::TASK_STATE_UNMERGED, v1::TASK_STATE_CANCELLED},
-                  entry.task_state());
+  return std::ranges::contains(std::array{v1::TASK_STATE_ESCALATED, v1::TASK_STATE_HALTED,
+                                          v1::TASK_STATE_UNMERGED, v1::TASK_STATE_CANCELLED},
+                               entry.task_state());
 }
 
 bool AwaitsPerson(const v1::PlanEntry& entry) {

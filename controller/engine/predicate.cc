@@ -46,7 +46,7 @@ Json ModelsJson(const v1::Task& task) {
   for (const v1::Job& job : task.jobs()) {
     for (const v1::Usage& usage : job.usage()) {
       const Json model = {{"role", usage.role()}, {"model", usage.model()}};
-      if (!Contains(models, model)) models.push_back(model);
+      if (!std::ranges::contains(models, model)) models.push_back(model);
     }
   }
   return models;

@@ -2,7 +2,6 @@
 
 #include "common/base/limits.h"
 #include "common/base/text.h"
-#include "common/protocol/secrets.h"
 #include "common/protocol/words.h"
 #include "common/task/task.h"
 #include "controller/engine/budget.h"
@@ -14,8 +13,6 @@ constexpr int kMaxAgents = 64;
 constexpr int kMaxPaths = 1000;
 
 bool IsAtWork(const v1::ReconAgent& agent) { return !agent.has_answer() && agent.error().empty(); }
-
-std::string Masked(std::string_view text) { return SecretScanner(v1::Rules()).Mask(ToUtf8(text)); }
 
 void Emit(ReconTransition& next, const std::string& type, const Json& fields) {
   if (next.recon.query().empty()) return;

@@ -147,7 +147,7 @@ std::optional<v1::Verdict> AskCommand(Draft& draft, const v1::Validator& validat
       ScriptsRunBy(check.command(), task.checkout().subdirectory());
   const bool touches_tests =
       std::ranges::any_of(CurrentChange(task).files(), [&](const v1::ChangedFile& file) {
-        return IsTestRunnerFile(file.path()) || Contains(scripts, file.path()) ||
+        return IsTestRunnerFile(file.path()) || std::ranges::contains(scripts, file.path()) ||
                (IsTestFile(file.path()) && file.status() != v1::FILE_STATUS_ADDED);
       });
   if (!touches_tests && !WantsFailingTest(task, validator) && tooling.test_paths().empty()) {

@@ -67,7 +67,9 @@ std::optional<PastEvent> EventReader::Read(std::string_view line) {
   const std::string_view type = Peek(line, R"("event_type")");
   const bool early = timestamp < since_;
   if (!early) ++count_;
-  if (!Contains(kTaskEvents, type) && (early || !Contains(kGateEvents, type))) return std::nullopt;
+  if (!std::ranges::contains(kTaskEvents, type) &&
+      (early || !std::ranges::contains(kGateEvents, type)))
+    return std::nullopt;
 
   Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false);
   if (!Member(json, "data").is_object()) return std::nullopt;

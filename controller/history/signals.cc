@@ -125,7 +125,9 @@ void SignalFinder::AddRuling(const PastEvent& event) {
 // An objection to one module's task, from a validator that only other modules list.
 void SignalFinder::CheckOwner(const PastEvent& event, const v1::Verdict& verdict) {
   const std::string& id = verdict.validator_id();
-  const auto lists = [&](const v1::Module& module) { return Contains(module.validators(), id); };
+  const auto lists = [&](const v1::Module& module) {
+    return std::ranges::contains(module.validators(), id);
+  };
   const v1::Module* own = FindById(protocol_.modules(), event.task.module);
   const auto owner = std::ranges::find_if(protocol_.modules(), lists);
   if (own == nullptr || lists(*own) || owner == protocol_.modules().end()) return;

@@ -46,7 +46,7 @@ absl::StatusOr<std::string> RemoteRepository::FetchTip(const std::string& branch
                               " to deliver to; push it, or switch to one that it has");
   }
   ABSL_ASSIGN_OR_RETURN(std::vector<std::string> known, code_.packs().Held({tip, near}));
-  if (Contains(known, tip)) return tip;
+  if (std::ranges::contains(known, tip)) return tip;
   if (known.empty()) {
     ABSL_ASSIGN_OR_RETURN(known, code_.packs().Latest());
     known.resize(std::min(known.size(), kGuessesAtSharedCommits));

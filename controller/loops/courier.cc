@@ -18,7 +18,7 @@ namespace snodo {
 namespace {
 
 constexpr int kErrandsAtOnce = 16;
-constexpr int kMaxTries = 5;
+constexpr int kErrandTries = 5;
 
 absl::StatusOr<input::Any> Integrate(Backend& backend, ProjectCode& code, const v1::Task& task) {
   ABSL_ASSIGN_OR_RETURN(const v1::Integration integration,
@@ -55,7 +55,7 @@ absl::StatusOr<input::Any> Answer(Backend& backend, Errand errand) {
 void Carry(Backend& backend, const Errand& errand) {
   absl::StatusOr<input::Any> answer = Answer(backend, errand);
   const bool may_pass = absl::IsUnavailable(answer.status()) ||
-                        (absl::IsUnknown(answer.status()) && errand.fence < kMaxTries);
+                        (absl::IsUnknown(answer.status()) && errand.fence < kErrandTries);
   if (!answer.ok() && !may_pass)
     answer = input::DeliveryRefused{CurrentChange(errand.task).commit(),
                                     ToUtf8(answer.status().message())};
@@ -67,7 +67,7 @@ void Carry(Backend& backend, const Errand& errand) {
     LOG(WARNING) << "delivering " << errand.task.id() << ": " << Printable(status.message());
   // With the default lease: after 0.5, 2, 8 and 32 seconds.
   const absl::Duration delay =
-      backend.steps.lease_time() / 30 * (1 << (2 * (std::min(errand.fence, kMaxTries - 1) - 1)));
+      backend.steps.lease_time() / 30 * (1 << (2 * (std::min(errand.fence, kErrandTries - 1) - 1)));
   backend.errands.Postpone(errand, delay).IgnoreError();
 }
 

@@ -9,7 +9,7 @@ namespace snodo {
 namespace {
 
 constexpr int kLettersAtOnce = 32;
-constexpr int kMaxTries = 10;
+constexpr int kNoticeTries = 10;
 constexpr absl::Duration kLongestWait = absl::Minutes(10);
 
 // Tries again after 1, 4, 16, 64 and 256 seconds, or what the target asks, and then every ten
@@ -19,7 +19,7 @@ absl::Status Send(Outbox& outbox, const Letter& letter, const Cancellation& canc
   const v1::NotificationTarget& target = letter.contents.target();
   const std::optional<SendFailure> failure = SendNotice(notice, target, cancellation);
   if (!failure) return outbox.Remove(letter);
-  const bool again = failure->retry_after && letter.tries < kMaxTries;
+  const bool again = failure->retry_after && letter.tries < kNoticeTries;
   LOG(WARNING) << "telling " << Printable(target.name()) << " of " << notice.task_id() << ": "
                << failure->problem << (again ? "; it will be tried again" : "; giving up");
   if (!again) return outbox.Remove(letter);

@@ -52,7 +52,9 @@ TaskNews::TaskNews(const v1::Task& before, const v1::Task& task)
 
 std::optional<v1::Notice> NoticeOf(const v1::Task& task, const TaskNews& news,
                                    const v1::Notifications& wanted) {
-  const auto wants = [&](std::string_view event) { return Contains(wanted.events(), event); };
+  const auto wants = [&](std::string_view event) {
+    return std::ranges::contains(wanted.events(), event);
+  };
   if (news.asks && wants(kAuthorizationNeeded)) return QuestionNotice(task, wanted);
   // Whoever asked an inquiry is waiting for it. A plan's work is announced when it is delivered.
   if (!news.job_ended || task.has_inquiry() || (task.plan().integrates() && HasPassed(task)))
@@ -67,7 +69,7 @@ std::optional<v1::Notice> NoticeOf(const v1::Task& task, const TaskNews& news,
 }
 
 std::optional<v1::Notice> SilenceNotice(const v1::Task& task, const v1::Notifications& wanted) {
-  if (!Contains(wanted.events(), kJobSilent)) return std::nullopt;
+  if (!std::ranges::contains(wanted.events(), kJobSilent)) return std::nullopt;
   return About(
       task, wanted, kJobSilent,
       "has been silent for " + absl::FormatDuration(absl::Seconds(wanted.silence_seconds())),

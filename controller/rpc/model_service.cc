@@ -74,7 +74,7 @@ class ModelService final : public v1::ModelService::Service {
     }
     const std::string& provider = request.endpoint().provider();
     ABSL_ASSIGN_OR_RETURN(const Config config, backend_.team.ReadSettings());
-    if (!Contains(UsableProviders(config), provider))
+    if (!std::ranges::contains(UsableProviders(config), provider))
       return NotFound("this server has no provider `", FirstLine(provider, 60),
                       "`; `snodo models` lists its own");
     ABSL_ASSIGN_OR_RETURN(const v1::ListModelsRequest own, DescribeListing(config, provider));

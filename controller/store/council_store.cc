@@ -15,7 +15,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kMaxPageSize = 500;
+constexpr int kDeliberationsInPage = 500;
 
 v1::Deliberation Summary(v1::Deliberation deliberation) {
   deliberation.set_problem(FirstLine(deliberation.problem(), 200));
@@ -64,7 +64,7 @@ absl::StatusOr<CouncilTransition> CouncilStore::ApplyIn(Sql& sql, const Mutation
       sql.Run("SELECT body FROM deliberations WHERE id = $1 FOR NO KEY UPDATE", id);
   if (found.empty()) return NotFound("there is no such deliberation");
   auto before = ReadMessage<v1::Deliberation>(found[0][0]);
-  if (Contains(before.request_ids(), mutation.request_id))
+  if (std::ranges::contains(before.request_ids(), mutation.request_id))
     return CouncilTransition{.deliberation = std::move(before)};
   if (std::holds_alternative<input::Convene>(input) && !before.id().empty())
     return absl::AlreadyExistsError("a deliberation with this id exists; start it again");
@@ -121,8 +121,8 @@ absl::StatusOr<v1::Deliberation> CouncilStore::Read(const std::string& project_i
 
 absl::Status CouncilStore::List(const v1::ListDeliberationsRequest& request,
                                 v1::ListDeliberationsResponse& response) {
-  ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+  ABSL_ASSIGN_OR_RETURN(const Page page, Page::Parse(request.page_size(), request.page_token(),
+                                                     kDeliberationsInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
         "SELECT number, summary FROM deliberations WHERE project_id = $1 AND number < $2 ORDER BY "

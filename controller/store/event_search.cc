@@ -13,9 +13,9 @@
 namespace snodo {
 namespace {
 
-constexpr int kMaxPageSize = 500;
+constexpr int kEventsInPage = 500;
 constexpr int kEventsScannedAtOnce = 50'000;
-constexpr size_t kPageBytes = 4 * limits::kMiB;
+constexpr size_t kSearchPageBytes = 4 * limits::kMiB;
 constexpr size_t kMaxTextBytes = 1000;
 
 // Collects the lines that match, which it is shown the latest first.
@@ -36,7 +36,7 @@ class Matches {
     for (std::string& text : texts_) absl::AsciiStrToLower(&text);
   }
 
-  bool full() const { return response_.lines_size() >= most_ || bytes_ > kPageBytes; }
+  bool full() const { return response_.lines_size() >= most_ || bytes_ > kSearchPageBytes; }
 
   void Consider(std::string_view line) {
     absl::AsciiStrToLower(&lowered_.assign(line));
@@ -63,13 +63,13 @@ int64_t SearchTask(Sql& sql, const v1::SearchEventsRequest& request, int64_t end
       SELECT number, (SELECT line FROM audit_events WHERE project_id = $1 AND sequence = number)
       FROM task_events, unnest(sequences) AS number WHERE project_id = $1 AND task_id = $2 AND number < $3
       ORDER BY number DESC LIMIT $4)",
-                                    request.project_id(), request.task_id(), end, kMaxPageSize);
+                                    request.project_id(), request.task_id(), end, kEventsInPage);
   for (const auto row : rows) {
     if (matches.full()) return end;
     end = row[0].as<int64_t>();
     if (!row[1].is_null()) matches.Consider(row[1].view());
   }
-  return rows.size() < kMaxPageSize ? 0 : end;
+  return rows.size() < kEventsInPage ? 0 : end;
 }
 
 int64_t SearchChain(Sql& sql, const std::string& project_id, int64_t end, int first_read,
@@ -96,7 +96,7 @@ absl::Status SearchEvents(Database& database, const v1::SearchEventsRequest& req
   if (request.text().size() > kMaxTextBytes)
     return OverLimit("a search may have at most ", kMaxTextBytes, " bytes");
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kEventsInPage));
   ABSL_ASSIGN_OR_RETURN(const ChainHead head, ReadChainHead(database, request.project_id()));
   response.set_event_count(head.event_count);
   if (!request.task_id().empty()) {

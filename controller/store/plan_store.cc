@@ -12,7 +12,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kMaxPageSize = 20;
+constexpr int kPlansInPage = 20;
 
 absl::Status Overtaken() { return absl::AbortedError("the plan has changed; try again"); }
 
@@ -213,7 +213,7 @@ absl::StatusOr<v1::Plan> PlanStore::Read(const PlanId& id) {
 
 absl::Status PlanStore::List(const v1::ListPlansRequest& request, v1::ListPlansResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kPlansInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
         "SELECT number, body FROM plans WHERE project_id = $1 AND number > $2 ORDER BY number "

@@ -12,7 +12,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kMaxPageSize = 500;
+constexpr int kPrincipalsInPage = 500;
 constexpr absl::Duration kLongestLifetime = absl::Hours(24 * 366);
 
 // From the columns id, principal, create_time, expire_time and revoked, which come first.
@@ -167,7 +167,7 @@ absl::Status PrincipalStore::Save(const v1::Principal& principal, const std::str
 absl::Status PrincipalStore::List(const v1::ListPrincipalsRequest& request,
                                   v1::ListPrincipalsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kPrincipalsInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
         "SELECT number, body FROM principals WHERE $1 IN ('', name) AND number > $2 ORDER BY "
@@ -214,7 +214,7 @@ absl::StatusOr<v1::Token> PrincipalStore::CreateToken(const std::string& princip
 absl::Status PrincipalStore::ListTokens(const v1::ListTokensRequest& request,
                                         v1::ListTokensResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kPrincipalsInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
         "SELECT id, principal, extract(epoch FROM create_time), extract(epoch FROM expire_time), "

@@ -11,7 +11,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kMaxPageSize = 500;
+constexpr int kSessionsInPage = 500;
 constexpr int kNotesRemembered = 8;
 
 std::vector<std::string> Ids(const ProjectScope& scope) {
@@ -78,7 +78,7 @@ absl::StatusOr<std::string> SessionStore::LatestOrNew(const std::string& project
 absl::Status SessionStore::List(const v1::ListSessionsRequest& request, const ProjectScope& scope,
                                 v1::ListSessionsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kSessionsInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows =
         sql.Run(R"(
@@ -137,7 +137,7 @@ absl::StatusOr<std::vector<std::string>> SessionStore::Memory(const std::string&
 absl::Status SessionStore::ListAgents(const v1::ListAgentsRequest& request,
                                       const ProjectScope& scope, v1::ListAgentsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kSessionsInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows =
         sql.Run(R"(

@@ -33,11 +33,11 @@ void GiveKeys(const Keys& keys, const std::string& sealed, v1::Assignment& assig
   if (sealed.empty() || assignment.step().providers().empty()) return;
   const v1::Credentials all = OpenCredentials(keys, sealed, assignment.lease().task_id());
   for (const auto& [provider, key] : all.api_keys()) {
-    if (Contains(assignment.step().providers(), provider))
+    if (std::ranges::contains(assignment.step().providers(), provider))
       (*assignment.mutable_credentials()->mutable_api_keys())[provider] = key;
   }
   for (const auto& [provider, headers] : all.extra_headers()) {
-    if (Contains(assignment.step().providers(), provider))
+    if (std::ranges::contains(assignment.step().providers(), provider))
       (*assignment.mutable_credentials()->mutable_extra_headers())[provider] = headers;
   }
 }

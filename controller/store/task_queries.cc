@@ -7,7 +7,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kMaxPageSize = 200;
+constexpr int kTasksInPage = 200;
 constexpr int kLogPageSize = 500;
 
 absl::Status NoSuchTask(const std::string& id) {
@@ -85,7 +85,7 @@ absl::StatusOr<v1::Task> FindTask(Database& database, const std::string& id) {
 absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
                        v1::ListTasksResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kTasksInPage));
   return database.Query([&](Sql& sql) {
     const pqxx::result rows = SelectTasks(sql, request, page);
     for (const auto row : rows) {
@@ -99,7 +99,7 @@ absl::Status ListTasks(Database& database, const v1::ListTasksRequest& request,
 absl::Status ListJobs(Database& database, const v1::ListJobsRequest& request,
                       v1::ListJobsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kTasksInPage));
   return database.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
         "SELECT number, id, (SELECT body FROM tasks WHERE id = task_id) FROM jobs "
@@ -136,7 +136,7 @@ absl::StatusOr<std::vector<std::vector<v1::Task>>> ReadLanes(Database& database,
 
 absl::Status ListLanes(Database& database, const v1::ListLanesRequest& request,
                        v1::ListLanesResponse& response) {
-  ABSL_ASSIGN_OR_RETURN(auto lanes, ReadLanes(database, request.project_id(), kMaxPageSize, 1));
+  ABSL_ASSIGN_OR_RETURN(auto lanes, ReadLanes(database, request.project_id(), kTasksInPage, 1));
   for (std::vector<v1::Task>& tasks : lanes) {
     v1::Lane& lane = *response.add_lanes();
     for (v1::Task& task : tasks) Abridge(*lane.add_tasks() = std::move(task));

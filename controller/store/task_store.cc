@@ -166,7 +166,7 @@ void SaveRecords(Sql& sql, const v1::Task& before, const Transition& next) {
 absl::StatusOr<TaskStore::Applied> TaskStore::ApplyIn(Sql& sql, const Mutation& mutation,
                                                       const input::Any& input) {
   const v1::Task before = LockTask(sql, mutation.task_id);
-  if (Contains(before.request_ids(), mutation.request_id))
+  if (std::ranges::contains(before.request_ids(), mutation.request_id))
     return Applied{.transition = {.task = before}};
   if (mutation.lease)
     ABSL_RETURN_IF_ERROR(TakeStep(sql, *mutation.lease, mutation.lease_must_be_expired));

@@ -10,7 +10,7 @@
 namespace snodo {
 namespace {
 
-constexpr int kMaxPageSize = 500;
+constexpr int kRecordsInPage = 500;
 constexpr std::string_view kSettingsOwner = "server settings";
 
 absl::StatusOr<std::string> ReadSource(Sql& sql, const Keys& keys) {
@@ -86,7 +86,7 @@ absl::Status TeamStore::SaveProject(const v1::TeamProject& project, const std::s
 absl::Status TeamStore::ListProjects(const v1::ListProjectsRequest& request,
                                      v1::ListProjectsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kRecordsInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
         "SELECT number, id, remote_url, protocol_hash, subdirectory FROM projects WHERE remote_url "
@@ -111,7 +111,7 @@ absl::Status TeamStore::SetGrant(const v1::Grant& grant, const std::string& by) 
 absl::Status TeamStore::ListGrants(const v1::ListGrantsRequest& request,
                                    v1::ListGrantsResponse& response) {
   ABSL_ASSIGN_OR_RETURN(const Page page,
-                        Page::Parse(request.page_size(), request.page_token(), kMaxPageSize));
+                        Page::Parse(request.page_size(), request.page_token(), kRecordsInPage));
   return database_.Query([&](Sql& sql) {
     const pqxx::result rows = sql.Run(
         "SELECT number, body FROM grants WHERE project_id = $1 AND number > $2 ORDER BY number "

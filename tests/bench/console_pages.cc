@@ -8,7 +8,7 @@
 namespace snodo::test {
 namespace {
 
-constexpr int kRuns = 7;
+constexpr int kPageRuns = 7;
 
 void PrintTime(std::string_view work, double milliseconds) {
   std::cout << absl::StrFormat("    %-46s %6.0f ms\n", work, milliseconds) << std::flush;
@@ -69,7 +69,7 @@ void PrintConsolePages(const Scene& scene) {
   std::cout << "The web console, with 100,000 tasks and a million events\n";
 
   for (const auto& [name, open] : pages) {
-    std::vector<double> times(kRuns);
+    std::vector<double> times(kPageRuns);
     for (double& time : times) time = Milliseconds(open);
     PrintTime(name, Median(times));
   }

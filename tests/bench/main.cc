@@ -159,14 +159,14 @@ int main(int argc, char** argv) {
       {"12b", "snodo code -p, to its first request", "snodo --version", 2, test::CodeStart},
   };
   const test::Words chosen(argv + 1, argv + argc);
-  if (snodo::Contains(chosen, "--agents")) {
+  if (std::ranges::contains(chosen, "--agents")) {
     test::CompareAgents();
     return 0;
   }
   std::cout << absl::StrFormat("%-3s %-34s %10s   %-19s %10s %7s   %s\n", "Row", "Work", "snodo",
                                "Baseline", "", "Ratio", "Target");
   for (const test::Benchmark& benchmark : benchmarks) {
-    if (!chosen.empty() && !snodo::Contains(chosen, benchmark.number)) continue;
+    if (!chosen.empty() && !std::ranges::contains(chosen, benchmark.number)) continue;
     const test::Row row = benchmark.measure();
     const double ratio = row.ours / row.baseline;
     const auto figure = [&](double value) {
@@ -181,7 +181,8 @@ int main(int argc, char** argv) {
                          : "missed")
               << std::flush;
   }
-  if (chosen.empty() || snodo::Contains(chosen, "memory")) test::PrintMemory(large.scene());
-  if (chosen.empty() || snodo::Contains(chosen, "console")) test::PrintConsolePages(large.scene());
-  if (snodo::Contains(chosen, "hold")) large.Hold();
+  if (chosen.empty() || std::ranges::contains(chosen, "memory")) test::PrintMemory(large.scene());
+  if (chosen.empty() || std::ranges::contains(chosen, "console"))
+    test::PrintConsolePages(large.scene());
+  if (std::ranges::contains(chosen, "hold")) large.Hold();
 }

@@ -9,15 +9,15 @@
 namespace snodo::test {
 namespace {
 
-constexpr int kRuns = 21;
+constexpr int kListingRuns = 21;
 
 // The two take turns, so that a busy moment slows both. The first turn only warms up.
 Row InTurns(const std::function<void()>& ours, const std::function<void()>& baseline) {
   ours();
   baseline();
-  std::vector<double> our_times(kRuns);
-  std::vector<double> baseline_times(kRuns);
-  for (int run = 0; run < kRuns; ++run) {
+  std::vector<double> our_times(kListingRuns);
+  std::vector<double> baseline_times(kListingRuns);
+  for (int run = 0; run < kListingRuns; ++run) {
     our_times[run] = Milliseconds(ours);
     baseline_times[run] = Milliseconds(baseline);
   }

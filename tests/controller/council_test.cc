@@ -13,7 +13,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-const absl::Time kNow = absl::FromUnixSeconds(1'800'000'000);
+const absl::Time kSittingTime = absl::FromUnixSeconds(1'800'000'000);
 
 CouncilTransition Convene(const std::string& problem, const Names& names,
                           const std::string& initiator) {
@@ -28,7 +28,7 @@ CouncilTransition Convene(const std::string& problem, const Names& names,
     if (name.size() % 2 == 0) participant.set_url("http://127.0.0.1:1/ask");
     participant.mutable_model()->add_endpoints()->set_name("a-model");
   }
-  return Must(AdvanceCouncil({}, convene, kNow, "someone"));
+  return Must(AdvanceCouncil({}, convene, kSittingTime, "someone"));
 }
 
 // A sound statement that depends on all that the participant is shown, and on nothing else.
@@ -83,8 +83,9 @@ Sitting Sit(
     *finished.result.mutable_statement() = Speak(open.back().deliberate());
     open.pop_back();
     tamper(finished.result);
-    next = Must(AdvanceCouncil(next.deliberation, finished, kNow));
-    EXPECT_THAT(AdvanceCouncil(next.deliberation, finished, kNow), StatusIs(StatusCode::kAborted));
+    next = Must(AdvanceCouncil(next.deliberation, finished, kSittingTime));
+    EXPECT_THAT(AdvanceCouncil(next.deliberation, finished, kSittingTime),
+                StatusIs(StatusCode::kAborted));
   }
   EXPECT_THAT(open, IsEmpty());
   sitting.ended = next.deliberation;
@@ -195,8 +196,9 @@ TEST(CouncilEngineTest, OneUnusableStatementLeavesNoDecisionUntilItIsGivenAgain)
 
     ASSERT_EQ(flawed.ended.status(), v1::DELIBERATION_STATUS_FAILED);
     EXPECT_THAT(flawed.ended.decision(), IsEmpty());
-    const Sitting resumed =
-        Sit(Must(AdvanceCouncil(flawed.ended, input::Resume{flawed.ended.settings()}, kNow)), dice);
+    const Sitting resumed = Sit(
+        Must(AdvanceCouncil(flawed.ended, input::Resume{flawed.ended.settings()}, kSittingTime)),
+        dice);
     EXPECT_EQ(resumed.ended.decision(), sound.ended.decision());
     EXPECT_EQ(flawed.work.size() + resumed.work.size(), sound.work.size() + 1);
   }

@@ -4,15 +4,15 @@
 namespace snodo::test {
 namespace {
 
-constexpr const char* kJudge =
+constexpr const char* kRequestJudge =
     "{validator_id: after, validator_type: llm, evaluation_phase: post_execute, criteria: [c]}";
 
 class CodeHostTest : public EndToEnd, public ::testing::WithParamInterface<std::string> {
  protected:
   void Share(const std::string& delivery) {
     project.UseModels(models, host.Config());
-    project.Govern(
-        {.execution = "max_recovery_depth: 0, delivery: " + delivery, .validators = {kJudge}});
+    project.Govern({.execution = "max_recovery_depth: 0, delivery: " + delivery,
+                    .validators = {kRequestJudge}});
     server.Publish(project);
   }
 
@@ -68,7 +68,7 @@ TEST_P(CodeHostTest, ARequestIsReadWholeForACoderAndJudgedByValidate) {
   for (int i = 1; i <= 120; ++i)
     request.patches[absl::StrCat("file", 1000 + i)] = absl::StrCat("+line ", i, ".");
   host.Add(request);
-  project.Govern({.execution = "delivery: merge_queue", .validators = {kJudge}});
+  project.Govern({.execution = "delivery: merge_queue", .validators = {kRequestJudge}});
   std::string protocol = project.Read(".snodo/protocol.yml");
   const size_t command = protocol.find("cat >/tmp/input");
   project.Write(

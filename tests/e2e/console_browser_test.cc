@@ -13,7 +13,7 @@ namespace {
 
 const std::string kMarkup = "<img src=x onerror=alert(1)>";
 
-constexpr const char* kProtocol = R"(protocol_id: billing
+constexpr const char* kBillingProtocol = R"(protocol_id: billing
 name: Billing
 initial_mode: producer
 execution: {delivery: local_merge, max_recovery_depth: 0}
@@ -40,7 +40,7 @@ global_constraints:
 )";
 
 const Files kCode = {
-    {".snodo/protocol.yml", kProtocol},
+    {".snodo/protocol.yml", kBillingProtocol},
     {".snodo/.gitignore", "project.json\n"},
     // So that two changes which pass alone keep their lane waiting.
     {"check.sh", "if test -e billing/tax.py && test -e billing/export.py; then sleep 600; fi\n"},
@@ -224,7 +224,7 @@ TEST_F(ConsoleBrowserTest, EveryPageOpensFull) {
              {"1, 2", {{"3.1_currencies", kCurrency.spec}}}});
   ASSERT_THAT(project.Snodo({"plan", "run", "refunds"}), Exits(1));
   project.Commit({{".snodo/protocol.yml",
-                   absl::StrReplaceAll(kProtocol, {{"[scope, security]", "[security]"}})}});
+                   absl::StrReplaceAll(kBillingProtocol, {{"[scope, security]", "[security]"}})}});
   const Words queued = {Run(kExport, "escalated"), Run(kDunning, "escalated")};
   const std::string landed = "tasks/" + Run(kTax, "landed");
   const std::string blocked = "tasks/" + Run(kLogging, "blocked");

@@ -142,8 +142,10 @@ TEST_F(ConsoleTest, ASearchFindsJustWhatTheLogHoldsInPagesOfAnySize) {
     Words expected;
     std::ranges::copy_if(log, std::back_inserter(expected), [&](const std::string& line) {
       const Json event = Must(ParseJson(line));
-      return Contains(Words{"", TextMember(event["data"], "task_ref")}, request.task_id()) &&
-             Contains(Words{"", TextMember(event, "event_type")}, request.event_type()) &&
+      return std::ranges::contains(Words{"", TextMember(event["data"], "task_ref")},
+                                   request.task_id()) &&
+             std::ranges::contains(Words{"", TextMember(event, "event_type")},
+                                   request.event_type()) &&
              std::ranges::all_of(words, [&](const std::string& word) {
                return absl::StrContainsIgnoreCase(event.dump(), word);
              });

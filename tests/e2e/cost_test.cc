@@ -11,13 +11,13 @@ using Role = ModelCall::Role;
 
 // A call of the scripted server's 100 tokens in and 20 out then costs $0.0002.
 constexpr const char* kPrice = "model_info: {claude-sonnet-5-6: {input_cost: 1, output_cost: 5}}\n";
-constexpr const char* kJudge = "{validator_id: judge, validator_type: llm, criteria: [c]}";
+constexpr const char* kCostlyJudge = "{validator_id: judge, validator_type: llm, criteria: [c]}";
 
 class CostTest : public EndToEnd {
  protected:
   void Govern(const std::string& budget) {
-    project.Govern(
-        {.execution = "delivery: local_merge, budget: {" + budget + "}", .validators = {kJudge}});
+    project.Govern({.execution = "delivery: local_merge, budget: {" + budget + "}",
+                    .validators = {kCostlyJudge}});
   }
   Json Stats(Words flags) {
     flags.insert(flags.begin(), {"models", "--stats"});
@@ -31,7 +31,7 @@ class CostTest : public EndToEnd {
 TEST_F(CostTest, CallsAreSummedEveryWayAndAnUnpricedOneIsNeverFree) {
   project.Govern(
       {.validators = {
-           kJudge,
+           kCostlyJudge,
            "{validator_id: other, validator_type: llm, model: gpt-unlisted, criteria: [c]}"}});
   project.UseModels(models, kPrice);
   const std::string task = project.RunTask("touch a")["task_id"];
@@ -60,7 +60,7 @@ TEST_F(CostTest, CallsAreSummedEveryWayAndAnUnpricedOneIsNeverFree) {
 }
 
 TEST_F(CostTest, ACallThatItsTaskNoLongerWantsIsStillRecorded) {
-  project.Govern({.validators = {kJudge}});
+  project.Govern({.validators = {kCostlyJudge}});
   project.UseModels(models, kPrice);
   models.Script([](const ModelCall&) {
     return ModelAnswer{.text = "Hm", .flaw = ModelAnswer::Flaw::kFallsSilent};

@@ -7,7 +7,7 @@
 namespace snodo::test {
 namespace {
 
-constexpr const char* kProtocol = R"(# The shop's rules.
+constexpr const char* kShopProtocol = R"(# The shop's rules.
 protocol_id: shop
 name: Shop
 initial_mode: build
@@ -86,7 +86,7 @@ A reviewer checks each new route for a cursor.
 
 Files Monorepo() {
   return {
-      {".snodo/protocol.yml", kProtocol},
+      {".snodo/protocol.yml", kShopProtocol},
       {"package.json",
        R"({"workspaces": ["apps/*", "!apps/old", "gone"], "scripts": {"test": "echo \"Error: no test specified\" && exit 1"}})"},
       {"apps/web/package.json", "\xEF\xBB\xBF{\"scripts\": {\"test\": \"vitest\"}}\r\n"},
@@ -250,14 +250,14 @@ TEST_F(InspectTest, IntakeAddsWhatTheRecordsDecideAndKeepsEveryOtherByte) {
   EXPECT_THAT(project.Snodo({"intake"}, "y\n"), Exits(4));
   EXPECT_THAT(project.Snodo({"intake", "--accept-all", "--validator", "tests"}), Exits(4));
   EXPECT_THAT(project.Snodo({"intake", "--reject-all"}).out, HasSubstr(rule));
-  EXPECT_EQ(project.Read(".snodo/protocol.yml"), kProtocol);
+  EXPECT_EQ(project.Read(".snodo/protocol.yml"), kShopProtocol);
 
   for (int twice = 0; twice < 2; ++twice) {
     EXPECT_THAT(project.Snodo({"intake", "--accept-all"}), Exits(0));
     EXPECT_THAT(project.Snodo({"intake", "--accept-all", "--module", "api"}), Exits(0));
   }
   EXPECT_EQ(project.Read(".snodo/protocol.yml"),
-            absl::StrReplaceAll(kProtocol,
+            absl::StrReplaceAll(kShopProtocol,
                                 {{"first record\n", "first record\n      - \"" + rule + "\"\n"},
                                  {"openapi.yml.\n",
                                   "openapi.yml.\n    - \"Chosen option: \\\"cursors\\\", "

@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kCheck =
     "for left in *.left; do test ! -e \"${left%left}right\" || { echo clash $left; exit 1; }; "
     "done\n";
-constexpr const char* kFixes = "delivery: local_merge, max_recovery_depth: 2";
+constexpr const char* kLaneFixes = "delivery: local_merge, max_recovery_depth: 2";
 
 class LaneTest : public EndToEnd {
  protected:
@@ -84,7 +84,7 @@ TEST_F(LaneTest, WhenTheFrontDropsOutItsChangeGoesWithItAndItsVictimLands) {
 
 TEST_F(LaneTest, AFailingOrConflictingTaskIsFixedOnTheNewTipAndJudgedAfresh) {
   project.UseModels(models);
-  project.Govern({.execution = kFixes,
+  project.Govern({.execution = kLaneFixes,
                   .validators = {"{validator_id: after, validator_type: llm, evaluation_phase: "
                                  "post_execute, criteria: [c]}"}},
                  {{"check.sh", kCheck}, {"list", "base\n"}});
@@ -102,7 +102,7 @@ TEST_F(LaneTest, AFailingOrConflictingTaskIsFixedOnTheNewTipAndJudgedAfresh) {
 }
 
 TEST_F(LaneTest, PartOfAConflictingChangeDoesNotLandAlone) {
-  project.Govern({.execution = kFixes}, {{"list", "base\n"}});
+  project.Govern({.execution = kLaneFixes}, {{"list", "base\n"}});
   HoldLane();
   Enqueue("echo first >> list");
   Enqueue("test -e half || echo second >> list; touch half");

@@ -14,7 +14,7 @@ namespace {
 
 using ::testing::Contains;
 
-constexpr const char* kJudge = "{validator_id: judge, validator_type: llm, criteria: [c]}";
+constexpr const char* kSpecJudge = "{validator_id: judge, validator_type: llm, criteria: [c]}";
 
 Json Spec(const std::string& spec) { return {{"task_spec", spec}}; }
 Json Named(const std::string& name, const std::string& spec) {
@@ -28,7 +28,7 @@ class McpTest : public EndToEnd {
     project.Commit({{".snodo/protocol.yml",
                      absl::StrReplaceAll(
                          ScriptProtocol{.execution = "delivery: local_merge, prepare_command: ''",
-                                        .validators = {kJudge}}
+                                        .validators = {kSpecJudge}}
                              .Yaml(),
                          {{"merge]", "decide, test]"}})},
                     {".snodo/.gitignore", "project.json\naudit.log\n"},

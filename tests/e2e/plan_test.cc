@@ -10,7 +10,7 @@
 namespace snodo::test {
 namespace {
 
-constexpr const char* kJudge =
+constexpr const char* kWaveJudge =
     "{validator_id: after, validator_type: llm, evaluation_phase: post_execute, criteria: [c]}";
 constexpr const char* kStays = "max_recovery_depth: 0";
 
@@ -58,7 +58,7 @@ class PlanTest : public EndToEnd {
 
 TEST_F(PlanTest, ADiamondIsKilledMidwayAndResumesWithoutRedoingAFinishedTask) {
   HoldAt("right_side");
-  project.Govern({.validators = {kJudge}});
+  project.Govern({.validators = {kWaveJudge}});
   WritePlan(project, "p",
             {{"", {{"1.1_top", "echo top > top"}}},
              {"1", {{"2.1_left", "cp top left"}, {"2.2_right", "cp top right_side"}}},
@@ -89,7 +89,7 @@ TEST_F(PlanTest, ADiamondIsKilledMidwayAndResumesWithoutRedoingAFinishedTask) {
 
 TEST_F(PlanTest, ItFinishesWithNobodyWatchingAndTheFilesCatchUp) {
   HoldAt("first");
-  project.Govern({.execution = kStays, .validators = {kJudge}});
+  project.Govern({.execution = kStays, .validators = {kWaveJudge}});
   WritePlan(project, "p",
             {{"", {{"1.1_a", "touch first"}}}, {"1", {{"2.1_b", "test -e first; touch second"}}}});
   Running run = project.StartSnodo({"plan", "run", "p"});
@@ -170,7 +170,8 @@ TEST_F(PlanTest, AWaveJudgeSeesAllSpecsOnceAndEveryTaskCountsItsVerdict) {
 
 TEST_F(PlanTest, AWaveThatIsRedOnItsTargetsNewTipDoesNotLand) {
   HoldAt("left");
-  project.Govern({.validators = {kJudge}}, {{"check.sh", "test ! -e left || test ! -e right\n"}});
+  project.Govern({.validators = {kWaveJudge}},
+                 {{"check.sh", "test ! -e left || test ! -e right\n"}});
   WritePlan(project, "p", {{"", {{"1.1_a", "touch left"}}}});
   Running run = project.StartSnodo({"plan", "run", "p"});
   AwaitHold();
@@ -269,7 +270,7 @@ TEST_F(PlanTest, InteractiveAsksBeforeEachTaskAndHandFinishedWorkIsSkipped) {
 TEST_F(PlanTest, ConcurrencyIsKeptAndABackgroundRunIsAJobThatCanBeCancelled) {
   HoldAt("held");
   project.Snodo({"config", "set", "llm.coder.concurrency", "1"});
-  project.Govern({.validators = {kJudge}});
+  project.Govern({.validators = {kWaveJudge}});
   WritePlan(project, "p", {{"", {{"1.1_a", "touch held"}, {"1.2_b", "touch b"}}}});
   const std::string job = project.Payload({"run", "--plan", "p", "--background"})["job_id"];
   AwaitHold();

@@ -41,7 +41,7 @@ void AddTool(const Json& name, const Json& schema, ModelCall& call) {
     Require(TextMember(property, "type") != "array" || property.contains("items"),
             "array schema missing items");
   }
-  Require(!Contains(call.tools, name.get<std::string>()), "tool names must be unique");
+  Require(!std::ranges::contains(call.tools, name.get<std::string>()), "tool names must be unique");
   call.tools.push_back(name);
 }
 

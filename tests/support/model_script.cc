@@ -7,7 +7,7 @@ namespace snodo::test {
 ModelAnswer Verdict(const ModelCall& call, const std::string& severity,
                     const std::string& justification) {
   Json verdict = {{"severity", severity}, {"justification", justification}};
-  if (!Contains(call.tools, "submit_verdict")) return {.text = DumpJson(verdict)};
+  if (!std::ranges::contains(call.tools, "submit_verdict")) return {.text = DumpJson(verdict)};
   verdict["task_id"] = call.task_id;
   return UseTool("submit_verdict", verdict);
 }

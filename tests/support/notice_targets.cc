@@ -5,19 +5,11 @@
 #include <re2/re2.h>
 
 #include "common/base/text.h"
+#include "tests/support/format_parts.h"
 #include "tests/support/testing.h"
 
 namespace snodo::test {
 namespace {
-
-void Require(bool holds, const std::string& rule) {
-  if (!holds) throw std::runtime_error(rule);
-}
-
-void RequireOnly(const Json& object, const std::vector<std::string>& keys) {
-  for (const auto& [key, value] : object.items())
-    Require(Contains(keys, key), "unknown key " + key);
-}
 
 std::string Found(const std::string& text, const std::string& pattern) {
   std::string found;

@@ -109,7 +109,7 @@ class Agent final : public LoopHost {
       auto& paths = FindTool(task_.tools, calls[i].name)->changes_files
                         ? *report_.mutable_files_written()
                         : *report_.mutable_files_read();
-      if (!Contains(paths, path)) paths.Add(std::string(path));
+      if (!std::ranges::contains(paths, path)) paths.Add(std::string(path));
     }
   }
 

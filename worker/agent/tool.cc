@@ -60,7 +60,7 @@ absl::StatusOr<Json> CheckArguments(const ToolSpec& spec, const ToolCall& call) 
   for (const auto& [name, schema] : Member(spec.parameters, "properties").items()) {
     const Json& value = Member(*arguments, name);
     const bool needed =
-        !value.is_null() || Contains(Member(spec.parameters, "required"), Json(name));
+        !value.is_null() || std::ranges::contains(Member(spec.parameters, "required"), Json(name));
     if (needed && !HasType(value, TextMember(schema, "type"))) {
       return InvalidArgument("`", name, "` must be given, of type ", TextMember(schema, "type"));
     }

@@ -70,7 +70,7 @@ absl::StatusOr<std::vector<ToolResult>> Hearing::AnswerCalls(const Reply& reply,
   std::vector<ToolResult> results;
   for (const ToolCall& call : reply.calls) {
     const std::string signature = CallSignature(call);
-    if (Contains(signatures_, signature)) {
+    if (std::ranges::contains(signatures_, signature)) {
       results.push_back({call.id, "You have asked for this already; the answer is above."});
       continue;
     }

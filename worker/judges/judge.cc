@@ -144,8 +144,8 @@ absl::StatusOr<v1::Classification> Classify(const v1::ClassifyWork& work, StepCo
     classification.set_task_summary(TextMember(answer, "task_summary"));
     classification.set_wave_id(TextMember(answer, "wave_id"));
     classification.set_feature_description(TextMember(answer, "feature_description"));
-    if (Contains(std::array<std::string_view, 4>{"feature", "defect", "debt", "risk"},
-                 classification.flow_type()))
+    if (std::ranges::contains(std::array<std::string_view, 4>{"feature", "defect", "debt", "risk"},
+                              classification.flow_type()))
       return classification;
   }
   return InvalidArgument("the classifier gave no usable answer");

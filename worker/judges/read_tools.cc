@@ -137,7 +137,7 @@ std::vector<Tool> JudgeTools(const Repository& repository, const v1::JudgeWork& 
        std::bind_front(&Reader::Diff, reader)},
   };
   std::erase_if(tools, [&](const Tool& tool) {
-    return !Contains(work.validator().tools(), tool.spec.name) ||
+    return !std::ranges::contains(work.validator().tools(), tool.spec.name) ||
            (work.commit().empty() && tool.spec.name == "read_diff_between_refs");
   });
   return tools;

@@ -15,7 +15,7 @@
 namespace snodo {
 namespace {
 
-constexpr absl::Duration kStartTime = absl::Minutes(2);
+constexpr absl::Duration kContainerStartTime = absl::Minutes(2);
 constexpr int64_t kWorkMegabytes = 8192;
 constexpr int64_t kTmpMegabytes = 4096;
 
@@ -110,7 +110,7 @@ class ContainerSandbox final : public RemoteSandbox {
     auto runner = std::make_unique<Runner>(
         grpc::CreateCustomInsecureChannelFromFd("runner", link, RunnerChannelArguments()),
         container);
-    const absl::Status greeted = runner->Greet({}, absl::Now() + kStartTime, cancellation);
+    const absl::Status greeted = runner->Greet({}, absl::Now() + kContainerStartTime, cancellation);
     if (greeted.ok()) return runner;
     const std::string errors = CleanText(container->Errors());
     return FailedPrecondition(errors.empty() ? greeted.message() : Printable(Tail(errors, 600)),

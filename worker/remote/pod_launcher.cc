@@ -12,7 +12,7 @@ namespace snodo {
 namespace {
 
 constexpr const char* kRunnerHostName = "runner";
-constexpr absl::Duration kStartTime = absl::Minutes(10);
+constexpr absl::Duration kPodStartTime = absl::Minutes(10);
 constexpr absl::Duration kGreetingTime = absl::Minutes(1);
 // Time for its own worker to read why it ended.
 constexpr absl::Duration kEndedPodKept = absl::Seconds(15);
@@ -112,7 +112,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> PodLauncher::AwaitChannel(
                                 "; check the network policies of both namespaces");
     }
     const Json why = Explanation(status);
-    if (HasEnded(*seen) || Contains(kHopeless, TextMember(why, "reason")) ||
+    if (HasEnded(*seen) || std::ranges::contains(kHopeless, TextMember(why, "reason")) ||
         absl::Now() > deadline) {
       return FailedPrecondition("the pod ", pod.name, " is ", TextMember(status, "phase"), " (",
                                 TextMember(why, "reason"), ": ",
@@ -131,7 +131,7 @@ absl::StatusOr<std::unique_ptr<Runner>> PodLauncher::Launch(const Cancellation& 
     held_.insert(pod.name);
   }
   std::shared_ptr<void> host(nullptr, [this, name = pod.name](void*) { Release(name); });
-  const absl::Time deadline = absl::Now() + kStartTime;
+  const absl::Time deadline = absl::Now() + kPodStartTime;
   ABSL_RETURN_IF_ERROR(Create(pod, deadline, cancellation));
   ABSL_ASSIGN_OR_RETURN(auto channel, AwaitChannel(pod, deadline, cancellation));
   auto runner = std::make_unique<Runner>(std::move(channel), std::move(host));
@@ -161,7 +161,7 @@ absl::Status PodLauncher::Sweep(const Cancellation& cancellation) {
       const absl::MutexLock lock(mutex_);
       abandoned = !held_.contains(name);
     } else if (TextMember(Member(pod, "status"), "phase") != "Running") {
-      abandoned = AgeOf(pod) > (HasEnded(pod) ? kEndedPodKept : 2 * kStartTime);
+      abandoned = AgeOf(pod) > (HasEnded(pod) ? kEndedPodKept : 2 * kPodStartTime);
     }
     if (abandoned && !metadata.contains("deletionTimestamp"))
       ABSL_RETURN_IF_ERROR(api_.Delete(name));

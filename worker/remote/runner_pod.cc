@@ -26,10 +26,10 @@ absl::StatusOr<Json> RunnerPod::ParseSettings(const std::string& text) {
   if (!settings.ok() || !settings->is_object())
     return InvalidArgument("--runner_settings must be a JSON object");
   for (const auto& [key, value] : settings->items()) {
-    if (Contains(kMetadataKeys, key) && !value.is_object())
+    if (std::ranges::contains(kMetadataKeys, key) && !value.is_object())
       return InvalidArgument("`", key, "` in --runner_settings must be an object");
-    if (!Contains(kMetadataKeys, key) && !Contains(kPodKeys, key) &&
-        !Contains(kContainerKeys, key)) {
+    if (!std::ranges::contains(kMetadataKeys, key) && !std::ranges::contains(kPodKeys, key) &&
+        !std::ranges::contains(kContainerKeys, key)) {
       return InvalidArgument("--runner_settings cannot set `", Printable(key), "`; it takes ",
                              absl::StrJoin(kMetadataKeys, ", "), ", ",
                              absl::StrJoin(kPodKeys, ", "), ", ",
@@ -72,9 +72,9 @@ Json RunnerPod::Manifest() const {
                                         {{"name", "tmp"}, {"emptyDir", Json::object()}}})}};
   Json metadata = {{"name", name}};
   for (const auto& [key, value] : settings.items())
-    (Contains(kMetadataKeys, key) ? metadata
-     : Contains(kPodKeys, key)    ? spec
-                                  : container)[key] = value;
+    (std::ranges::contains(kMetadataKeys, key) ? metadata
+     : std::ranges::contains(kPodKeys, key)    ? spec
+                                               : container)[key] = value;
   metadata["labels"][kWorkerLabel] = worker;
   spec["containers"] = Json::array({container});
   return {{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata}, {"spec", spec}};

@@ -31,7 +31,7 @@ class IntegrityCheck {
     Entries new_suite;
     bool only_additions = true;
     for (const auto& [path, before, after] : deltas) {
-      const bool is_runner = IsTestRunnerFile(path) || Contains(scripts_, path);
+      const bool is_runner = IsTestRunnerFile(path) || std::ranges::contains(scripts_, path);
       const bool in_suite = is_runner || IsTest(path);
       if (in_suite || IsDependencyFile(path)) new_suite.push_back({path, after.mode, after.id});
       if (in_suite || (IsDependencyFile(path) && install_code))
@@ -62,7 +62,8 @@ class IntegrityCheck {
 
  private:
   bool IsTest(const std::string& path) const {
-    return IsTestFile(path) || Contains(scripts_, path) || AnyEntryCovers(work_.test_paths(), path);
+    return IsTestFile(path) || std::ranges::contains(scripts_, path) ||
+           AnyEntryCovers(work_.test_paths(), path);
   }
 
   // Code that runs during preparation can replace the test runner itself.

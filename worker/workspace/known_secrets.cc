@@ -9,7 +9,8 @@ namespace snodo {
 
 void KnownSecrets::Add(std::string_view secret) {
   const absl::MutexLock lock(mutex_);
-  if (secret.size() >= kMinBytes && !Contains(secrets_, secret)) secrets_.emplace_back(secret);
+  if (secret.size() >= kMinBytes && !std::ranges::contains(secrets_, secret))
+    secrets_.emplace_back(secret);
 }
 
 bool KnownSecrets::FoundIn(std::string_view bytes, std::string_view earlier) const {

@@ -23,7 +23,7 @@ std::string Cell(const Json& value) {
   return value.is_null() ? "-" : value.is_string() ? value.get<std::string>() : DumpJson(value);
 }
 
-Outcome Show(const Args& args) {
+Outcome ShowConfig(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Setup setup, LoadSetup(args));
   const auto& [place, settings, models] = setup;
   ABSL_ASSIGN_OR_RETURN(const std::string name, ProviderOf(models.config, models.main));
@@ -115,7 +115,7 @@ Command ConfigCommand() {
       .name = "config",
       .help = "Show the settings that a run here would have",
       .options = WithRunOptions({}),
-      .run = Show,
+      .run = ShowConfig,
       .subcommands = {{"detect",
                        "Find the providers that have keys, and servers of models on this machine",
                        {},

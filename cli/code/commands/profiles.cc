@@ -84,7 +84,7 @@ Json ProfileJson(const std::string& name, const Profile& profile, bool active) {
           {"embed_model", TextOrNull(profile.embed_model)}};
 }
 
-Outcome List(const Args& args) {
+Outcome ListProfiles(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Settings settings, LoadSettings());
   std::vector<std::vector<std::string>> rows = {{"", "PROFILE", "PROVIDER", "MODEL"}};
   Json profiles = Json::array();
@@ -184,7 +184,7 @@ Command InitCommand() {
           Init};
 }
 
-Command ListCommand() { return {"list", "List the profiles", {}, List}; }
+Command ListCommand() { return {"list", "List the profiles", {}, ListProfiles}; }
 
 Command UseCommand() {
   return {"use", "Make a profile the active one", {{"PROFILE", kRequiredArgument}}, Use};

@@ -18,7 +18,7 @@ absl::StatusOr<std::vector<StoredConversation>> Chosen(const Args& args) {
   return ListConversations(place.store());
 }
 
-Outcome List(const Args& args) {
+Outcome ListSessions(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(std::vector<StoredConversation> stored, Chosen(args));
   const size_t total = stored.size();
   stored.resize(std::min<size_t>(total, args.Number("--limit", kListedByDefault)));
@@ -58,7 +58,7 @@ std::string DescribeEvent(const Json& event) {
   return (kind == "tool_use" ? "* " : "") + DescribeToolEvent(event);
 }
 
-Outcome Show(const Args& args) {
+Outcome ShowSession(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Path path, FindConversation("", args.Text("ID")));
   History history;
   Json events = Json::array();
@@ -118,11 +118,11 @@ Command SessionsCommand() {
           .subcommands = {{"list",
                            "List them, the latest first",
                            {AllProjects(), {"--limit", kNumber, "How many; 20 by default"}},
-                           List},
+                           ListSessions},
                           {"show",
                            "Print one",
                            {{"ID", kRequiredArgument, "Its id, or the start or end of that"}},
-                           Show}}};
+                           ShowSession}}};
 }
 
 Command StatsCommand() {

@@ -112,13 +112,17 @@ absl::StatusOr<size_t> ReadEvents(const Path& path, const EventVisitor& visit) {
 std::vector<StoredConversation> ListConversations(const Path& store) {
   std::vector<StoredConversation> found;
   const Path projects = SnoHome() / "projects";
-  for (const std::string& project :
-       store.empty() ? Names(projects) : std::vector<std::string>{store.filename()}) {
-    for (const std::string& name : Names(projects / project)) {
-      const Path path = projects / project / name;
+  const auto add = [&](const Path& folder) {
+    for (const std::string& name : Names(folder)) {
+      const Path path = folder / name;
       if (struct stat file{}; name.ends_with(kExtension) && stat(path.c_str(), &file) == 0)
         found.push_back({path, absl::TimeFromTimespec(file.st_mtim)});
     }
+  };
+  if (store.empty()) {
+    for (const std::string& project : Names(projects)) add(projects / project);
+  } else {
+    add(projects / store.filename());
   }
   std::ranges::sort(found, [](const StoredConversation& a, const StoredConversation& b) {
     return std::tie(a.updated, a.path) > std::tie(b.updated, b.path);

@@ -119,7 +119,8 @@ class Turn final : public LoopHost {
 
   absl::Status CheckSkillsAllow(const std::string& tool) const {
     for (const Skill* skill : skills_) {
-      if (tool != "load_skill" && skill->allowed_tools && !Contains(*skill->allowed_tools, tool))
+      if (tool != "load_skill" && skill->allowed_tools &&
+          !std::ranges::contains(*skill->allowed_tools, tool))
         return absl::PermissionDeniedError("Refused: the skill in use allows only " +
                                            ListPaths(*skill->allowed_tools, 20));
     }

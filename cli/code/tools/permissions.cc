@@ -95,7 +95,7 @@ absl::Status Permissions::AllowCommand(const std::string& command, const Ask& as
 absl::Status Permissions::AllowTool(const std::string& name, const std::string& arguments,
                                     const Ask& ask) {
   return AllowRunning(
-      Contains(rules_, name), "tool " + name,
+      std::ranges::contains(rules_, name), "tool " + name,
       absl::StrCat(Indented(arguments), "\nCall ", name, "? [y]es, [n]o, [a]lways this tool"), ask);
 }
 

@@ -37,7 +37,7 @@ using Passages = std::map<std::string, Passage>;
 bool IsProseOrCode(const std::string& path) {
   constexpr auto kOthers = std::to_array<std::string_view>(
       {".h", ".hpp", ".md", ".proto", ".rst", ".sh", ".sql", ".vue"});
-  return IsSourceFile(path) || Contains(kOthers, Path(path).extension().native());
+  return IsSourceFile(path) || std::ranges::contains(kOthers, Path(path).extension().native());
 }
 
 void Split(const std::string& path, std::string_view text, Passages& passages) {

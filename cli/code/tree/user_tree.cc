@@ -26,7 +26,7 @@ Path StorePath(const Place& place) { return place.store() / "snapshots.git"; }
 bool StartsNoDriver(const std::vector<std::string>& arguments) {
   constexpr auto kCommands = std::to_array<std::string_view>(
       {"check-attr", "commit-tree", "config", "ls-files", "rev-parse", "update-ref", "version"});
-  return Contains(kCommands, arguments[arguments[0] == "-C" ? 2 : 0]);
+  return std::ranges::contains(kCommands, arguments[arguments[0] == "-C" ? 2 : 0]);
 }
 
 // The first `.snodo` on the way to `path`; empty if there is none.
@@ -154,7 +154,7 @@ absl::StatusOr<bool> UserTree::WalkRepository(const std::string& top, const std:
   for (const std::string_view name : SplitAtNuls(names)) {
     const std::string file = JoinPath(top, name);
     bool go_on = true;
-    if (Contains(layout().submodules, file)) {
+    if (std::ranges::contains(layout().submodules, file)) {
       ABSL_ASSIGN_OR_RETURN(go_on, WalkRepository(file, file, visit));
     } else if (struct stat seen{}; lstat((place_.root / file).c_str(), &seen) == 0) {
       go_on = visit(file, [&](size_t most) { return files.Read(file, most); });

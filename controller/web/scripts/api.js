@@ -78,7 +78,7 @@ export async function stream(method, request, signal, take) {
   const { body } = await post(`api/${method}`, request, signal);
   if (!body) throw unavailable();
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = ''; ; ) {
+  for (let rest = ''; ;) {
     const { value, done } = await reader.read();
     if (done) return;
     const lines = (rest + value).split('\n');

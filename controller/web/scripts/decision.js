@@ -148,7 +148,7 @@ export function decisionForm(visit) {
     element: form.element,
     /**
      * @param {Task} task
-     * @param {ReturnType<import('./changes.js').changesPanel>} changes
+     * @param {ReturnType<typeof import('./changes.js').changesPanel>} changes
      */
     update(task, changes) {
       const { attended, mayDecide, pendingCount } = visit.project();

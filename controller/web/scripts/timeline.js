@@ -29,7 +29,7 @@ const UNTOLD = new Set([
 async function loadEvents({ projectId, id }, signal) {
   /** @type {AuditEvent[]} */
   const events = [];
-  for (let pageToken = ''; ; ) {
+  for (let pageToken = ''; ;) {
     const page = await call(
       'SearchEvents',
       { projectId, taskId: id, pageSize: 500, pageToken },

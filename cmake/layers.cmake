@@ -1,0 +1,40 @@
+# Makes the build fail if a file includes a header of a folder that its target does not link.
+block()
+  get_property(targets GLOBAL PROPERTY SNODO_TARGETS)
+  set(table "")
+  set(files "")
+  foreach(target IN LISTS targets)
+    get_target_property(folder ${target} SNODO_FOLDER)
+    if(NOT folder OR folder MATCHES ^${PROJECT_SOURCE_DIR}/tests/)
+      continue()
+    endif()
+    file(GLOB own CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+    list(APPEND files ${own})
+    set(pending ${target})
+    set(seen "")
+    while(pending)
+      list(POP_FRONT pending next)
+      if(NOT next IN_LIST targets OR next IN_LIST seen)
+        continue()
+      endif()
+      list(APPEND seen ${next})
+      get_target_property(linked ${next} LINK_LIBRARIES)
+      list(APPEND pending ${linked})
+      get_target_property(used ${next} SNODO_FOLDER)
+      cmake_path(RELATIVE_PATH used BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(APPEND table "${used} ")
+    endwhile()
+    string(APPEND table "\n")
+  endforeach()
+  file(CONFIGURE OUTPUT layers.txt CONTENT "${table}")
+  set(script ${PROJECT_SOURCE_DIR}/scripts/check_layers.sh)
+  add_custom_command(
+    OUTPUT layers.checked
+    COMMAND ${script} ${PROJECT_SOURCE_DIR} layers.txt
+    COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+    DEPENDS ${files} ${script} ${PROJECT_BINARY_DIR}/layers.txt
+    COMMENT "Checking which folders use which"
+    VERBATIM)
+  add_custom_target(layers ALL DEPENDS layers.checked)
+  add_dependencies(programs layers)
+endblock()
