@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: check_layers.sh ROOT TABLE
 # Each line of TABLE names a folder under ROOT, and then all those that it links. Fails if a file
-# includes a header of any other, or if one program's folder links another's.
+# includes a header of any other, or if one program's folder links another's. Also fails if two
+# headers give a type the same name, which the linker would let pass.
 set -euo pipefail
 shopt -s nullglob
 
@@ -29,6 +30,11 @@ awk '
     used = folder_of(parts[2])
     if (used != "snodo/v1" && !((folder_of(FILENAME), used) in links))
       refuse(FILENAME ":" FNR ": error: " folder_of(FILENAME) " does not link " used)
+  }
+  FILENAME ~ /\.h$/ && /^namespace / { space = $2 }
+  FILENAME ~ /\.h$/ && /^(struct|class) [A-Za-z0-9]+ .*\{/ {
+    if ((space, $2) in defined) refuse(FILENAME ":" FNR ": error: " defined[space, $2] " also defines " $2)
+    defined[space, $2] = FILENAME
   }
   END { exit failed }
 ' "$table" "${files[@]}"

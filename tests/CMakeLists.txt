@@ -26,7 +26,7 @@ snodo_test_program(snodo-bench bench)
 # AccessTest reads every service's descriptor, whether or not a test calls it.
 target_sources(snodo-e2e-tests PRIVATE $<TARGET_OBJECTS:snodo_grpc>)
 
-snodo_test_program(snodo-fuzz fuzz snodo_commands snodo_rpc snodo_worker)
+snodo_test_program(snodo-fuzz fuzz snodo_commands snodo_rpc snodo_worker snodo_code_session)
 file(GLOB fuzzer ${SNODO_TOOLCHAIN}/lib/clang/*/lib/linux/libclang_rt.fuzzer_no_main-x86_64.a)
 target_link_libraries(snodo-fuzz PRIVATE ${fuzzer})
 add_test(NAME FuzzTargetsTakeTheirSeeds COMMAND snodo-fuzz)

@@ -19,14 +19,14 @@ namespace {
 class Audit {
  public:
   // Before the first line.
-  void Expect(Sighting checkpoint) { checkpoints_.push_back(std::move(checkpoint)); }
+  void Expect(SeenCheckpoint checkpoint) { checkpoints_.push_back(std::move(checkpoint)); }
 
   absl::Status AddLine(std::string_view line) {
     chain.AddLine(line);
     if (chain.first_break()) return absl::CancelledError();
     if (checkpoints_.empty() || chain.head().event_count == tree_.size()) return absl::OkStatus();
     tree_.Add(EventLeaf(chain.head().hash));
-    for (const Sighting& checkpoint : checkpoints_) {
+    for (const SeenCheckpoint& checkpoint : checkpoints_) {
       if (!departure_ && checkpoint.tree.size == tree_.size() && checkpoint.tree != tree_.Head())
         departure_ = Departure(checkpoint, tree_.size());
     }
@@ -35,25 +35,25 @@ class Audit {
 
   std::optional<ChainBreak> FirstBreak() const {
     if (chain.first_break()) return chain.first_break();
-    for (const Sighting& checkpoint : checkpoints_) {
+    for (const SeenCheckpoint& checkpoint : checkpoints_) {
       if (!departure_ && checkpoint.tree.size > tree_.size())
         return Departure(checkpoint, tree_.size());
     }
     return departure_ ? departure_ : alarm;
   }
 
-  const std::vector<Sighting>& checkpoints() const { return checkpoints_; }
+  const std::vector<SeenCheckpoint>& checkpoints() const { return checkpoints_; }
 
   ChainVerifier chain;
   std::optional<ChainBreak> alarm;
 
  private:
-  std::vector<Sighting> checkpoints_;
+  std::vector<SeenCheckpoint> checkpoints_;
   TreeHasher tree_;
   std::optional<ChainBreak> departure_;
 };
 
-absl::StatusOr<Sighting> ReadCheckpointFile(const Path& path, const Path& key_file) {
+absl::StatusOr<SeenCheckpoint> ReadCheckpointFile(const Path& path, const Path& key_file) {
   ABSL_ASSIGN_OR_RETURN(const VerifierKeys keys, ReadKeyFile(key_file));
   ABSL_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, limits::kMiB));
   // Mail and editors add white space, which no line of ours begins or ends with.
@@ -62,7 +62,7 @@ absl::StatusOr<Sighting> ReadCheckpointFile(const Path& path, const Path& key_fi
     absl::StrAppend(&note, absl::StripAsciiWhitespace(line), "\n");
   const absl::StatusOr<TreeHead> tree = OpenCheckpoint(note, keys);
   ABSL_RETURN_IF_ERROR(Annotate(tree.status(), path.native()));
-  return Sighting{.tree = *tree, .name = "the checkpoint in " + path.native()};
+  return SeenCheckpoint{.tree = *tree, .name = "the checkpoint in " + path.native()};
 }
 
 absl::Status AuditServer(const Args& args, Audit& audit) {
@@ -88,7 +88,7 @@ Outcome VerifyLog(const Args& args) {
     return UsageError("--checkpoint and --key go together");
   Audit audit;
   if (args.Has("--checkpoint")) {
-    ABSL_ASSIGN_OR_RETURN(Sighting given,
+    ABSL_ASSIGN_OR_RETURN(SeenCheckpoint given,
                           ReadCheckpointFile(args.Text("--checkpoint"), args.Text("--key")));
     audit.Expect(std::move(given));
   }
@@ -106,7 +106,7 @@ Outcome VerifyLog(const Args& args) {
       {"event_count", head.event_count},
       {"head_hash", head.hash},
       {"checkpoint_sizes",
-       JsonArray(audit.checkpoints(), [](const Sighting& seen) { return seen.tree.size; })},
+       JsonArray(audit.checkpoints(), [](const SeenCheckpoint& seen) { return seen.tree.size; })},
       {"reason", broken ? Json(broken->reason) : Json()},
       {"sequence", broken ? Json(broken->sequence) : Json()},
       {"detail", broken ? Json(broken->detail) : Json()}};
@@ -118,7 +118,7 @@ Outcome VerifyLog(const Args& args) {
   }
   std::string text = absl::StrCat("The audit chain is intact: ", Count(head.event_count, "event"),
                                   ", ending in ", head.hash);
-  for (const Sighting& seen : audit.checkpoints())
+  for (const SeenCheckpoint& seen : audit.checkpoints())
     absl::StrAppend(&text, "\nIt holds the ", Count(seen.tree.size, "event"), " of ", seen.name);
   return args.Show(fields, text);
 }

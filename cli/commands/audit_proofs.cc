@@ -10,7 +10,7 @@ namespace {
 
 std::string Base64(const Hash& hash) { return absl::Base64Escape(hash.view()); }
 
-Json CheckpointJson(const Sighting& seen) {
+Json CheckpointJson(const SeenCheckpoint& seen) {
   return {
       {"checkpoint", seen.checkpoint}, {"size", seen.tree.size}, {"root", Base64(seen.tree.root)}};
 }
@@ -79,7 +79,7 @@ Outcome Prove(const Args& args) {
 
 Outcome Trust(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const RemoteChain chain, OpenChain(args));
-  ABSL_ASSIGN_OR_RETURN(const Sighting seen, TrustAnew(chain));
+  ABSL_ASSIGN_OR_RETURN(const SeenCheckpoint seen, TrustAnew(chain));
   return args.Show(CheckpointJson(seen),
                    absl::StrCat("This machine now holds the server to its present ",
                                 Count(seen.tree.size, "event"), "."));

@@ -39,7 +39,7 @@ Outcome RunIntake(const Args& args) {
   if (args.Has("--accept-all") && args.Has("--reject-all"))
     return UsageError("give --accept-all or --reject-all, not both");
   ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
-  ABSL_ASSIGN_OR_RETURN(const Site site, Site::Find(folder));
+  ABSL_ASSIGN_OR_RETURN(const SurveySite site, SurveySite::Find(folder));
   ABSL_ASSIGN_OR_RETURN(const ProtocolFile file, ProtocolFile::Load(site.protocol_path()));
   const std::string module = args.Text("--module");
   ABSL_ASSIGN_OR_RETURN(const Intake intake, Intake::Propose(site, file.protocol, module));

@@ -50,7 +50,7 @@ std::string Describe(const Readiness& readiness) {
 
 Outcome Ready(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
-  ABSL_ASSIGN_OR_RETURN(const Site site, Site::Find(folder));
+  ABSL_ASSIGN_OR_RETURN(const SurveySite site, SurveySite::Find(folder));
   ABSL_ASSIGN_OR_RETURN(const Config config, LoadUserConfig());
   ABSL_ASSIGN_OR_RETURN(const auto server, ChooseServer());
   const bool team = server && !server->url.starts_with("unix:");

@@ -86,7 +86,7 @@ absl::Status Consult(Survey& survey) {
 
 Outcome RunSurvey(const Args& args) {
   ABSL_ASSIGN_OR_RETURN(const Path folder, CurrentFolder());
-  ABSL_ASSIGN_OR_RETURN(const Site site, Site::Find(folder));
+  ABSL_ASSIGN_OR_RETURN(const SurveySite site, SurveySite::Find(folder));
   std::optional<ProtocolFile> file;
   if (Exists(site.protocol_path())) {
     ABSL_ASSIGN_OR_RETURN(file, ProtocolFile::Load(site.protocol_path()));

@@ -71,7 +71,7 @@ absl::StatusOr<VerifierKeys> ChooseKeys(const Args& args) {
   if (args.Has("--key")) return ReadKeyFile(args.Text("--key"));
   const absl::StatusOr<Project> project = Project::Find();
   if (!project.ok()) return VerifierKeys();
-  return RecallCheckpoint(project->id).value_or(std::nullopt).value_or(Sighting()).keys;
+  return RecallCheckpoint(project->id).value_or(std::nullopt).value_or(SeenCheckpoint()).keys;
 }
 
 // The attestations of the tasks that a plan landed as one commit.

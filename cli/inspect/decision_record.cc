@@ -35,7 +35,7 @@ std::string StatusIn(std::string_view text) {
 
 }  // namespace
 
-std::vector<std::string> DecisionFoldersOf(const Site& site, const v1::Module* module) {
+std::vector<std::string> DecisionFoldersOf(const SurveySite& site, const v1::Module* module) {
   if (module != nullptr && !module->decisions_path().empty())
     return {AsFolder(module->decisions_path())};
   std::set<std::string> homes = {site.prefix};

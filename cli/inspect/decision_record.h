@@ -16,7 +16,7 @@ inline constexpr std::array<std::string_view, 5> kDecisionFolders = {
 
 // The folders, from the repository's top, in which to look for the records of `module`, or with
 // none for the project's.
-std::vector<std::string> DecisionFoldersOf(const Site& site, const v1::Module* module);
+std::vector<std::string> DecisionFoldersOf(const SurveySite& site, const v1::Module* module);
 
 struct DecisionRecord {
   struct Statement {

@@ -13,7 +13,7 @@ namespace snodo {
 namespace {
 
 // The error says why nothing is to be proposed from it.
-absl::StatusOr<DecisionRecord> ReadRecord(const Site& site, const std::string& path) {
+absl::StatusOr<DecisionRecord> ReadRecord(const SurveySite& site, const std::string& path) {
   static const RE2 kTemplate(R"((?i)/[\d_-]*((m?adr|decision)[_-])?template(-\w+)*\.md$)");
   if (RE2::PartialMatch(path, kTemplate)) return FailedPrecondition("it is a template");
   ABSL_ASSIGN_OR_RETURN(const std::string text, site.ReadText(path));
@@ -27,7 +27,7 @@ absl::StatusOr<DecisionRecord> ReadRecord(const Site& site, const std::string& p
 
 }  // namespace
 
-absl::StatusOr<Intake> Intake::Propose(const Site& site, const v1::Protocol& protocol,
+absl::StatusOr<Intake> Intake::Propose(const SurveySite& site, const v1::Protocol& protocol,
                                        const std::string& module_id) {
   ABSL_ASSIGN_OR_RETURN(const v1::Module* module, FindModule(protocol, module_id));
   std::set<std::string> existing;
@@ -60,7 +60,7 @@ absl::StatusOr<Intake> Intake::Propose(const Site& site, const v1::Protocol& pro
   return intake;
 }
 
-Json Intake::ToJson(const Site& site, const v1::Protocol& protocol) const {
+Json Intake::ToJson(const SurveySite& site, const v1::Protocol& protocol) const {
   const auto proposal_json = [](const Proposal& proposal) {
     return Json{{"criterion", proposal.criterion},
                 {"record_path", proposal.record_path},

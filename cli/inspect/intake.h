@@ -17,11 +17,11 @@ struct Proposal {
 
 struct Intake {
   // Reads the records of the module, or with an empty `module_id` the project's own.
-  static absl::StatusOr<Intake> Propose(const Site& site, const v1::Protocol& protocol,
+  static absl::StatusOr<Intake> Propose(const SurveySite& site, const v1::Protocol& protocol,
                                         const std::string& module_id);
 
   // The fields of `snodo intake --json`.
-  Json ToJson(const Site& site, const v1::Protocol& protocol) const;
+  Json ToJson(const SurveySite& site, const v1::Protocol& protocol) const;
 
   // Those that were looked in.
   std::vector<std::string> folders;

@@ -46,7 +46,7 @@ bool NeedsDecisions(const v1::Validator& validator) {
 
 class RepositoryChecker {
  public:
-  RepositoryChecker(const Site& site, Readiness& result) : site_(site), result_(result) {
+  RepositoryChecker(const SurveySite& site, Readiness& result) : site_(site), result_(result) {
     committed_ = site.git.ok() ? FileList::Committed(site.top) : site.git;
     if (committed_.ok()) return;
     ++result_.total_checks;
@@ -228,7 +228,7 @@ class RepositoryChecker {
     }
   }
 
-  const Site& site_;
+  const SurveySite& site_;
   Readiness& result_;
   absl::StatusOr<FileList> committed_;
   std::map<std::string, ModeIds> cited_;
@@ -257,7 +257,8 @@ absl::Status CheckUnder(const v1::Protocol& protocol, const ReadinessRequest& re
 
 }  // namespace
 
-absl::StatusOr<Readiness> Readiness::Check(const Site& site, const ReadinessRequest& request) {
+absl::StatusOr<Readiness> Readiness::Check(const SurveySite& site,
+                                           const ReadinessRequest& request) {
   Readiness result{.mode = request.mode, .module = request.module};
   std::error_code ignored;
   const Path path =
@@ -289,7 +290,7 @@ std::vector<ReadinessFinding> Readiness::Shown() const {
   return shown;
 }
 
-Json Readiness::ToJson(const Site& site) const {
+Json Readiness::ToJson(const SurveySite& site) const {
   const std::vector<ReadinessFinding> shown = Shown();
   const auto of_workstation = std::ranges::count_if(shown, &ReadinessFinding::workstation);
   const auto finding_json = [](const ReadinessFinding& finding) {

@@ -36,13 +36,13 @@ struct ReadinessRequest {
 };
 
 struct Readiness {
-  static absl::StatusOr<Readiness> Check(const Site& site, const ReadinessRequest& request);
+  static absl::StatusOr<Readiness> Check(const SurveySite& site, const ReadinessRequest& request);
 
   int score() const;
   // Of the findings, those that the request's mode shows.
   std::vector<ReadinessFinding> Shown() const;
   // The fields of `snodo ready --json`.
-  Json ToJson(const Site& site) const;
+  Json ToJson(const SurveySite& site) const;
 
   std::string mode;
   std::string module;

@@ -16,18 +16,18 @@ constexpr size_t kTextBytes = 4 * limits::kMiB;
 
 }  // namespace
 
-absl::StatusOr<Site> Site::Find(const Path& folder) {
+absl::StatusOr<SurveySite> SurveySite::Find(const Path& folder) {
   const std::optional<Path> root = FindProjectRoot(folder);
   const absl::StatusOr<Path> top = UserRepository(folder).TopLevel();
   if (!top.ok()) {
     if (!root) return top.status();
-    return Site{.root = *root, .top = *root, .git = top.status()};
+    return SurveySite{.root = *root, .top = *root, .git = top.status()};
   }
-  if (!root || !IsWithin(*root, *top)) return Site{.root = *top, .top = *top};
-  return Site{.root = *root, .top = *top, .prefix = AsFolder(root->lexically_relative(*top))};
+  if (!root || !IsWithin(*root, *top)) return SurveySite{.root = *top, .top = *top};
+  return SurveySite{.root = *root, .top = *top, .prefix = AsFolder(root->lexically_relative(*top))};
 }
 
-Json Site::Identity() const {
+Json SurveySite::Identity() const {
   const std::string remote = RemoteProjectId(root);
   const std::string id =
       Exists(root / ".snodo/project.json") ? Project::At(root).value_or(Project{}).id : remote;
@@ -39,7 +39,7 @@ Json Site::Identity() const {
           {"display_name", root.filename().native()}};
 }
 
-absl::StatusOr<std::string> Site::ReadText(std::string_view path) const {
+absl::StatusOr<std::string> SurveySite::ReadText(std::string_view path) const {
   std::error_code ignored;
   const Path target = std::filesystem::canonical(top / path, ignored);
   if (!IsWithin(target, top) || !std::filesystem::is_regular_file(target, ignored))

@@ -9,9 +9,9 @@
 
 namespace snodo {
 
-struct Site {
+struct SurveySite {
   // The project at or above `folder`, or else its repository. Writes nothing.
-  static absl::StatusOr<Site> Find(const Path& folder);
+  static absl::StatusOr<SurveySite> Find(const Path& folder);
 
   Path protocol_path() const { return Project{root}.protocol_path(); }
   // `project_root`, `project_id`, `scope` and `display_name`.

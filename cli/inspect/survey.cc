@@ -126,7 +126,7 @@ std::string FolderName(std::string_view folder) {
   return std::string(absl::StripSuffix(folder, "/"));
 }
 
-absl::StatusOr<Survey> Survey::Take(const Site& site) {
+absl::StatusOr<Survey> Survey::Take(const SurveySite& site) {
   ABSL_RETURN_IF_ERROR(site.git);
   Survey survey{.site = site, .root = {.folder = site.prefix}};
   ABSL_ASSIGN_OR_RETURN(survey.files, FileList::Present(site.top));

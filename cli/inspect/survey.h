@@ -47,14 +47,14 @@ struct Judgement {
 };
 
 struct Survey {
-  static absl::StatusOr<Survey> Take(const Site& site);
+  static absl::StatusOr<Survey> Take(const SurveySite& site);
 
   // The markers in `folder` whose contents confirm their command, in the order in which they win.
   std::vector<TestMarker> ConfirmedTests(const std::string& folder) const;
   // The `analysis` of `snodo survey --json`, without `drift`.
   Json ToJson() const;
 
-  Site site;
+  SurveySite site;
   FileList files;
   // Its languages are those of the whole project.
   FolderFacts root;

@@ -175,7 +175,7 @@ absl::Status ImportLogFile(const Project& project, const Client& client) {
   if (!ending.ok() || ending->head.event_count <= held.event_count() || Exists(MarkOf(project)))
     return absl::OkStatus();
   // Mending a chain that has lost its end would silence the alarm.
-  const std::optional<Sighting> seen = RecallCheckpoint(project.id).value_or(std::nullopt);
+  const std::optional<SeenCheckpoint> seen = RecallCheckpoint(project.id).value_or(std::nullopt);
   if (seen && seen->tree.size > held.event_count()) return absl::OkStatus();
   absl::Status imported = Import(project, client, held.event_count());
   if (!absl::IsFailedPrecondition(imported)) return imported;

@@ -32,11 +32,12 @@ class Memory {
     return text.empty() ? Json() : ParseJson(text).value_or(Json::object());
   }
 
-  absl::StatusOr<std::optional<Sighting>> Read() const {
+  absl::StatusOr<std::optional<SeenCheckpoint>> Read() const {
     ABSL_ASSIGN_OR_RETURN(const Json json, ReadJson());
     if (json.is_null()) return std::nullopt;
-    Sighting seen{.checkpoint = TextMember(json, "checkpoint"),
-                  .name = "the checkpoint that this machine saw at " + TextMember(json, "time")};
+    SeenCheckpoint seen{
+        .checkpoint = TextMember(json, "checkpoint"),
+        .name = "the checkpoint that this machine saw at " + TextMember(json, "time")};
     for (const Json& text : Member(json, "keys")) {
       if (const auto key = VerifierKey::Parse(text.is_string() ? text.get<std::string>() : "");
           key.ok())
@@ -50,7 +51,7 @@ class Memory {
   }
 
   // In place, with no wait for the disk: this is on the way of every command.
-  absl::Status Write(const Sighting& seen) const {
+  absl::Status Write(const SeenCheckpoint& seen) const {
     const std::string text =
         DumpJson({{"checkpoint", seen.checkpoint},
                   {"size", seen.tree.size},
@@ -85,7 +86,8 @@ bool Succeeds(const VerifierKey& known, const v1::GetCheckpointResponse& respons
   return true;
 }
 
-absl::StatusOr<Testimony> Ask(const RemoteChain& chain, const std::optional<Sighting>& earlier,
+absl::StatusOr<Testimony> Ask(const RemoteChain& chain,
+                              const std::optional<SeenCheckpoint>& earlier,
                               std::optional<int64_t> sequence) {
   v1::GetCheckpointRequest request;
   request.set_project_id(chain.project_id);
@@ -127,14 +129,14 @@ absl::StatusOr<Testimony> Ask(const RemoteChain& chain, const std::optional<Sigh
 
 Path WitnessFolder() { return SnodoHome() / "checkpoints"; }
 
-absl::StatusOr<std::optional<Sighting>> RecallCheckpoint(const std::string& project_id,
-                                                         const std::string& copy) {
+absl::StatusOr<std::optional<SeenCheckpoint>> RecallCheckpoint(const std::string& project_id,
+                                                               const std::string& copy) {
   ABSL_ASSIGN_OR_RETURN(const Memory memory, Memory::Open(project_id, copy));
   return memory.Read();
 }
 
 absl::StatusOr<Testimony> Witness(const RemoteChain& chain, std::optional<int64_t> sequence) {
-  ABSL_ASSIGN_OR_RETURN(const std::optional<Sighting> earlier,
+  ABSL_ASSIGN_OR_RETURN(const std::optional<SeenCheckpoint> earlier,
                         RecallCheckpoint(chain.project_id, chain.copy));
   ABSL_ASSIGN_OR_RETURN(Testimony seen, Ask(chain, earlier, sequence));
   if (seen.alarm || (earlier && earlier->checkpoint == seen.now.checkpoint)) return seen;
@@ -154,7 +156,7 @@ absl::StatusOr<Testimony> WitnessOrFail(const RemoteChain& chain, std::optional<
                    "restoring a backup, accept it with `snodo audit trust`"));
 }
 
-absl::StatusOr<Sighting> TrustAnew(const RemoteChain& chain) {
+absl::StatusOr<SeenCheckpoint> TrustAnew(const RemoteChain& chain) {
   ABSL_ASSIGN_OR_RETURN(Testimony seen, Ask(chain, std::nullopt, std::nullopt));
   if (seen.alarm)
     return absl::DataLossError(seen.alarm->detail + "; restore the database from a backup");
@@ -163,7 +165,7 @@ absl::StatusOr<Sighting> TrustAnew(const RemoteChain& chain) {
   return std::move(seen.now);
 }
 
-ChainBreak Departure(const Sighting& earlier, int64_t size) {
+ChainBreak Departure(const SeenCheckpoint& earlier, int64_t size) {
   const int64_t last = earlier.tree.size - 1;
   if (size > last)
     return {"history_rewritten", 0,

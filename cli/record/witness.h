@@ -11,7 +11,7 @@
 namespace snodo {
 
 // A checkpoint whose signature has been checked.
-struct Sighting {
+struct SeenCheckpoint {
   std::string checkpoint;
   TreeHead tree;
   // Oldest first. The last one signed it.
@@ -23,13 +23,13 @@ struct Sighting {
 Path WitnessFolder();
 
 // From the server that is in use. Nothing if this machine has never seen the chain.
-absl::StatusOr<std::optional<Sighting>> RecallCheckpoint(const std::string& project_id,
-                                                         const std::string& copy = "");
+absl::StatusOr<std::optional<SeenCheckpoint>> RecallCheckpoint(const std::string& project_id,
+                                                               const std::string& copy = "");
 
 struct Testimony {
-  std::optional<Sighting> earlier;
+  std::optional<SeenCheckpoint> earlier;
   // Not to be used if there is an alarm.
-  Sighting now;
+  SeenCheckpoint now;
   Proof inclusion_proof;
   // `history_truncated`, `history_rewritten`, `key_changed` or `tree_mismatch`.
   std::optional<ChainBreak> alarm;
@@ -44,9 +44,9 @@ absl::StatusOr<Testimony> WitnessOrFail(const RemoteChain& chain,
                                         std::optional<int64_t> sequence = std::nullopt);
 
 // Remembers the present checkpoint, whatever came before.
-absl::StatusOr<Sighting> TrustAnew(const RemoteChain& chain);
+absl::StatusOr<SeenCheckpoint> TrustAnew(const RemoteChain& chain);
 
 // The alarm for a chain of `size` events that does not begin with those of `earlier`.
-ChainBreak Departure(const Sighting& earlier, int64_t size);
+ChainBreak Departure(const SeenCheckpoint& earlier, int64_t size);
 
 }  // namespace snodo

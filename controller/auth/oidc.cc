@@ -20,13 +20,13 @@ absl::Status Refusal(const Json& reply) {
 }
 
 // `claims` have been verified.
-absl::StatusOr<SignIn> SignInOf(const Json& claims) {
+absl::StatusOr<OidcSignIn> SignInOf(const Json& claims) {
   if (TextMember(claims, "email").empty() || Member(claims, "email_verified") != true)
     return absl::PermissionDeniedError(
         "the sign-in provider's ID token vouches for no email address; have it include `email` and "
         "`email_verified`");
-  return SignIn{TextMember(claims, "email"),
-                absl::StrCat(TextMember(claims, "iss"), " ", TextMember(claims, "sub"))};
+  return OidcSignIn{TextMember(claims, "email"),
+                    absl::StrCat(TextMember(claims, "iss"), " ", TextMember(claims, "sub"))};
 }
 
 }  // namespace
@@ -129,7 +129,7 @@ absl::StatusOr<Json> OidcProvider::Verify(const std::string& id_token) const {
   }
 }
 
-absl::StatusOr<SignIn> OidcProvider::Poll(const std::string& device_code) const {
+absl::StatusOr<OidcSignIn> OidcProvider::Poll(const std::string& device_code) const {
   ABSL_ASSIGN_OR_RETURN(
       const Json reply,
       Call(TextMember(discovery_, "token_endpoint"),
@@ -137,7 +137,7 @@ absl::StatusOr<SignIn> OidcProvider::Poll(const std::string& device_code) const 
                         "&device_code=", UrlEscape(device_code))));
   const std::string error = TextMember(reply, "error");
   if (error == "authorization_pending" || error == "slow_down")
-    return SignIn{.slow_down = error == "slow_down"};
+    return OidcSignIn{.slow_down = error == "slow_down"};
   if (!error.empty()) return Refusal(reply);
   ABSL_ASSIGN_OR_RETURN(const Json claims, Verify(TextMember(reply, "id_token")));
   return SignInOf(claims);
@@ -156,7 +156,7 @@ absl::StatusOr<std::string> OidcProvider::AuthorizationUrl(const CodeFlow& flow)
       "&code_challenge_method=S256&code_challenge=", absl::WebSafeBase64Escape(challenge));
 }
 
-absl::StatusOr<SignIn> OidcProvider::Redeem(const CodeFlow& flow, const Json& callback) const {
+absl::StatusOr<OidcSignIn> OidcProvider::Redeem(const CodeFlow& flow, const Json& callback) const {
   if (callback.contains("error")) return Refusal(callback);
   ABSL_ASSIGN_OR_RETURN(
       const Json reply,

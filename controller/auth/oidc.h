@@ -29,7 +29,7 @@ struct DeviceCode {
   int interval_seconds = 5;
 };
 
-struct SignIn {
+struct OidcSignIn {
   // Empty while the person has not signed in.
   std::string email;
   // Names the account for good, as an address does not.
@@ -44,13 +44,13 @@ class OidcProvider {
 
   absl::StatusOr<DeviceCode> Start() const;
   // Checks the ID token's signature, issuer, audience and times, and that its address is verified.
-  absl::StatusOr<SignIn> Poll(const std::string& device_code) const;
+  absl::StatusOr<OidcSignIn> Poll(const std::string& device_code) const;
 
   // Where to send the browser.
   absl::StatusOr<std::string> AuthorizationUrl(const CodeFlow& flow) const;
   // Checks the same as Poll, and the nonce. `callback` has the parameters that the browser came
   // back with.
-  absl::StatusOr<SignIn> Redeem(const CodeFlow& flow, const Json& callback) const;
+  absl::StatusOr<OidcSignIn> Redeem(const CodeFlow& flow, const Json& callback) const;
 
  private:
   OidcProvider(const Config& config, const Cancellation& stop);

@@ -56,7 +56,7 @@ class LoginService final : public v1::LoginService::Service {
       return absl::OkStatus();
     }
     ABSL_ASSIGN_OR_RETURN(const OidcProvider provider, Provider());
-    ABSL_ASSIGN_OR_RETURN(const SignIn sign_in, provider.Poll(*device_code));
+    ABSL_ASSIGN_OR_RETURN(const OidcSignIn sign_in, provider.Poll(*device_code));
     response.set_slow_down(sign_in.slow_down);
     if (sign_in.email.empty()) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const std::string name,

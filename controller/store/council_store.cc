@@ -90,7 +90,7 @@ absl::Status CouncilStore::Apply(const Mutation& mutation, const input::ForCounc
 }
 
 absl::Status CouncilStore::HandOverAdvice(const v1::Deliberation& deliberation) {
-  const absl::Status given =
+  absl::Status given =
       tasks_
           .Apply({.task_id = deliberation.advised_task_id(), .request_id = deliberation.id()},
                  AdviceOf(deliberation))
@@ -104,9 +104,11 @@ absl::Status CouncilStore::HandOverAdvice(const v1::Deliberation& deliberation) 
 
 absl::StatusOr<v1::Deliberation> CouncilStore::Read(const std::string& project_id,
                                                     const std::string& id) {
-  return database_.Ask<v1::Deliberation>([&](Sql& sql) -> absl::StatusOr<v1::Deliberation> {
+  bool advice_due = false;
+  auto read = database_.Ask<v1::Deliberation>([&](Sql& sql) -> absl::StatusOr<v1::Deliberation> {
     const pqxx::result found =
-        sql.Run("SELECT body FROM deliberations WHERE id = $1 AND project_id = $2", id, project_id);
+        sql.Run("SELECT body, advice_due FROM deliberations WHERE id = $1 AND project_id = $2", id,
+                project_id);
     if (found.empty())
       return NotFound("this project has no deliberation `", FirstLine(id, 60),
                       "`; `snodo council list` shows them");
@@ -115,8 +117,12 @@ absl::StatusOr<v1::Deliberation> CouncilStore::Read(const std::string& project_i
     deliberation.clear_execution();
     deliberation.clear_request_ids();
     AddRecordedUsage(sql, deliberation);
+    advice_due = found[0][1].as<bool>();
     return deliberation;
   });
+  // Whoever sees that it has ended must find its advice on the task.
+  if (read.ok() && advice_due) ABSL_RETURN_IF_ERROR(HandOverAdvice(*read));
+  return read;
 }
 
 absl::Status CouncilStore::List(const v1::ListDeliberationsRequest& request,

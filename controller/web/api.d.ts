@@ -49,6 +49,7 @@ interface Usage {
   validatorId: string;
   calls: Int64;
   pricedCalls: Int64;
+  unmeasuredCalls: Int64;
   promptTokens: Int64;
   completionTokens: Int64;
   cost: number;

@@ -108,7 +108,7 @@ absl::StatusOr<Outgoing> Sessions::FinishOidc(const Incoming& request, const Jso
   ABSL_ASSIGN_OR_RETURN(const Config config, backend_.team.ReadSettings());
   ABSL_ASSIGN_OR_RETURN(const OidcProvider provider,
                         OidcProvider::Discover(config, backend_.cutting_off));
-  ABSL_ASSIGN_OR_RETURN(const SignIn sign_in, provider.Redeem(flow, body));
+  ABSL_ASSIGN_OR_RETURN(const OidcSignIn sign_in, provider.Redeem(flow, body));
   ABSL_ASSIGN_OR_RETURN(const std::string name,
                         backend_.principals.Recognize(sign_in.email, sign_in.subject));
   return Begin(request, [&](const std::string& hash) -> absl::Status {

@@ -71,7 +71,7 @@ TEST_P(CouncilSizeTest, ReachesEachEnding) {
   EXPECT_THAT(unsure["dissent"], IsEmpty());
 
   // The synthesizer is sure, but passes over a blocker in silence.
-  const Json names = direct["participants"];
+  const Json& names = direct["participants"];
   council.Script([&](const CouncilTurn& turn) {
     if (turn.stage != "review" || turn.name != TextMember(direct["positions"][0], "participant"))
       return SoundReply(turn);

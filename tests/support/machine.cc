@@ -27,7 +27,12 @@ void PrintTo(const Ran& ran, std::ostream* stream) {
   *stream << "exit code " << ran.code << "\n" << ran.all();
 }
 
-Machine::Machine() : snodo({BuildFolder() / "bin/snodo"}) {
+Machine::Machine()
+    : Machine(canonical(std::filesystem::temp_directory_path()) / ("snodo-" + RandomHex(12))) {}
+
+Machine::Machine(Path folder) : snodo({BuildFolder() / "bin/snodo"}), root_(std::move(folder)) {
+  Must(RemoveTree(root_));
+  Must(MakeFolders(root_, 0700));
   environment = {{"HOME", root() / "home"},    {"SNODO_HOME", root() / "home/.snodo"},
                  {"PATH", GetEnv("PATH")},     {"LANG", "C.UTF-8"},
                  {"GIT_CONFIG_NOSYSTEM", "1"}, {"SNODO_IDLE_TIME", "5m"}};
@@ -39,6 +44,7 @@ Machine::Machine() : snodo({BuildFolder() / "bin/snodo"}) {
 Machine::~Machine() {
   RunProcess({.argv = SnodoWords({"down"}), .environment = Variables(), .directory = root()})
       .IgnoreError();
+  RemoveTree(root_).IgnoreError();
 }
 
 Words Machine::Variables() const {

@@ -40,9 +40,13 @@ struct Running {
 class Machine {
  public:
   Machine();
+  // `folder` is made anew, and removed on destruction.
+  explicit Machine(Path folder);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
   ~Machine();
 
-  const Path& root() const { return folder_.path(); }
+  const Path& root() const { return root_; }
   Path snodo_home() const { return environment.at("SNODO_HOME"); }
 
   Ran Run(const Words& argv, const Path& folder, const std::string& input = "") const;
@@ -65,7 +69,7 @@ class Machine {
  private:
   Words Variables() const;
 
-  TempFolder folder_ = NewFolder();
+  Path root_;
 };
 
 }  // namespace snodo::test

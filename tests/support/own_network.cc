@@ -1,6 +1,7 @@
 #include "tests/support/own_network.h"
 
 #include <csignal>
+#include <iostream>
 
 #include "common/base/process.h"
 #include "tests/support/paths.h"
@@ -21,7 +22,8 @@ bool EnterOwnNetwork() {
                 absl::StrCat("--gtest_filter=", test.test_suite_name(), ".", test.name())},
        .parent_death_signal = SIGKILL}));
   EXPECT_TRUE(inner.exit_code == 0 && inner.out.find("[  PASSED  ] 1 test") != std::string::npos)
-      << inner.out << inner.err;
+      << inner.err;
+  std::cout << inner.out;
   return false;
 }
 

@@ -19,7 +19,7 @@ absl::StatusOr<v1::Statement> Deliberate(const v1::DeliberateWork& work, Reposit
       {work.participant(), work.peers(), Word(work.stage()), work.commit(), work.workspace()},
       repository, workspaces, context);
   v1::Statement statement;
-  const absl::Status consulted =
+  absl::Status consulted =
       speaker.Consult(StageInstructions(work.stage()), StageRequest(work),
                       [&](const std::string&, const Json& reply) -> absl::Status {
                         ABSL_ASSIGN_OR_RETURN(statement, ReadStatement(work, reply));

@@ -193,13 +193,18 @@ export function usageTable(usage) {
   }
   /** @type {(field: 'calls' | 'promptTokens' | 'completionTokens' | 'cost', parts: Usage[]) => number} */
   const total = (field, parts) => sum(parts.map((part) => Number(part[field])));
+  /** @type {(field: 'promptTokens' | 'completionTokens') => (parts: Usage[]) => string} */
+  const tokens = (field) => (parts) =>
+    parts.every((part) => part.unmeasuredCalls === part.calls)
+      ? 'unknown'
+      : number(total(field, parts));
   return table(
     [
       ['By', ([first]) => first.validatorId || first.role],
       ['Model', ([first]) => h('code', {}, first.model)],
       ['Calls', (parts) => number(total('calls', parts)), 'number'],
-      ['Tokens in', (parts) => number(total('promptTokens', parts)), 'number wide'],
-      ['Tokens out', (parts) => number(total('completionTokens', parts)), 'number wide'],
+      ['Tokens in', tokens('promptTokens'), 'number wide'],
+      ['Tokens out', tokens('completionTokens'), 'number wide'],
       ['Cost', cost, 'number'],
     ],
     [...groups.values()].sort((a, b) => total('cost', b) - total('cost', a)),
