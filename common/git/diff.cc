@@ -11,6 +11,9 @@
 namespace snodo {
 namespace {
 
+// Comparing takes about 200 bytes a line, however short the line is.
+constexpr size_t kFileLines = 2'000'000;
+
 class TreeWalk {
  public:
   TreeWalk(const Repository& repository, const DeltaVisitor& visit,
@@ -162,6 +165,11 @@ absl::StatusOr<FilePatch> FilePatch::Create(const Repository& repository, const 
 }
 
 absl::Status FilePatch::Compare() {
+  for (const std::string* side : {before_.get(), after_.get()}) {
+    if (std::cmp_greater(std::ranges::count(*side, '\n'), kFileLines))
+      return OverLimit(PrintablePath(delta_.path), " is over the limit of ", kFileLines,
+                       " lines for a changed file; add it to .gitignore, or commit it yourself");
+  }
   git_diff_options options;
   git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
   options.flags = GIT_DIFF_FORCE_TEXT;

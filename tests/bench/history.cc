@@ -177,7 +177,10 @@ void StoreHistory(const Machine& machine, const UserProject& project, ModelServe
   // to the project's own log.
   const Ran caught_up = project.Snodo({"status"});
   if (caught_up.code != 0 || !caught_up.err.empty()) throw std::runtime_error(caught_up.all());
-  machine.Sql("VACUUM ANALYZE");
+  // In this order, as autovacuum would: a prepared statement is planned again only when the count
+  // of rows changes, and the statistics must be there by then.
+  machine.Sql("ANALYZE");
+  machine.Sql("VACUUM");
   machine.Sql("CHECKPOINT");
 }
 
