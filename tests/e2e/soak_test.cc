@@ -1,5 +1,5 @@
 // One controller and one worker live through a stream of tasks and faults, and do not grow.
-// SNODO_SOAK_TIME sets for how long.
+// `./dev soak` runs it.
 #include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <sys/mount.h>
@@ -89,8 +89,10 @@ class SoakTest : public ::testing::Test {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(
              team.workers[0].host.machine.root() / "data"))
       if (entry.path().filename() == "check.sh") ++held["checkouts"];
-    held["workspaces"] = static_cast<int>(
-        Must(ListFolder(team.workers[0].host.machine.root() / "data/scratch")).size());
+    held["workspaces"] =
+        static_cast<int>(
+            Must(ListFolder(team.workers[0].host.machine.root() / "data/scratch")).size()) -
+        held["checkouts"];
     return held;
   }
 
@@ -101,7 +103,7 @@ class SoakTest : public ::testing::Test {
 TEST_F(SoakTest, NothingGrowsOrIsLostThroughFullDisksRestartsAndCuts) {
   if (!EnterSwitchedNetwork()) return;
   absl::Duration time;
-  if (!absl::ParseDuration(GetEnv("SNODO_SOAK_TIME"), &time)) time = absl::Seconds(6);
+  ASSERT_TRUE(absl::ParseDuration(GetEnv("SNODO_SOAK_TIME"), &time)) << "give a time such as 30m";
   const TempFolder folder = NewFolder();
   disk = UseSmallDisk(folder);
   ModelServer models;
