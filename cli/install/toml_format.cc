@@ -1,9 +1,8 @@
-#include <toml++/toml.h>
-
 #include <sstream>
 
 #include "cli/install/config_format.h"
 #include "common/base/status.h"
+#include "common/base/toml_library.h"
 
 namespace snodo {
 namespace {

@@ -5,10 +5,8 @@
 #include <absl/strings/str_join.h>
 #include <re2/re2.h>
 
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include "common/base/json.h"
+#include "common/base/toml_library.h"
 
 namespace snodo::code {
 namespace {
