@@ -1,4 +1,4 @@
-// `snodo code` without a terminal: one prompt, its tools and permissions, and stored conversations.
+// `snodo code` without a terminal: one prompt, its tools, and stored conversations.
 #include <sys/stat.h>
 
 #include <csignal>
@@ -15,16 +15,8 @@ using Flaw = ModelAnswer::Flaw;
 
 using CodeTest = CodeAgent;
 
-ModelAnswer Read(const std::string& path) { return UseTool("read_file", {{"path", path}}); }
-
-ModelAnswer Together(const std::vector<ModelAnswer>& answers) {
-  ModelAnswer all;
-  for (const ModelAnswer& answer : answers) all.calls.push_back(answer.calls[0]);
-  return all;
-}
-
 TEST_F(CodeTest, OnePromptRunsToItsEndInEachFormat) {
-  Script({Read("a.txt"), {.text = "It says \x1b[31mone."}});
+  Script({ReadFileAnswer("a.txt"), {.text = "It says \x1b[31mone."}});
   const Ran text = Code({}, "\xEF\xBB\xBFWhat is in it?\r\n");
   EXPECT_EQ(text.out, "It says \\x1b[31mone.\n");
   EXPECT_THAT(
@@ -35,7 +27,7 @@ TEST_F(CodeTest, OnePromptRunsToItsEndInEachFormat) {
   EXPECT_THAT(LastCall().text, AllOf(StartsWith("What is in it?\n"), HasSubstr("one\ntwo")));
   EXPECT_EQ(Code({"-p", "x", "--quiet"}).all(), "Done.\n");
 
-  Script({Read("a.txt")});
+  Script({ReadFileAnswer("a.txt")});
   const Json result = Code({"-p", "x", "--output-format", "json"}).json();
   EXPECT_EQ(result["result"], "Done.");
   EXPECT_EQ(result["stop_reason"], "completed");
@@ -45,7 +37,7 @@ TEST_F(CodeTest, OnePromptRunsToItsEndInEachFormat) {
   EXPECT_EQ(TextMember(result, "conversation_id"), LastLog().stem());
   EXPECT_TRUE(Prompt("x", {"-m", "claude-unpriced"})["cost"].is_null());
 
-  Script({Read("a.txt")});
+  Script({ReadFileAnswer("a.txt")});
   Words kinds;
   for (const Json& line : JsonLines(Code({"-p", "x", "--output-format", "stream-json"}).out))
     kinds.push_back(line["kind"]);
@@ -55,183 +47,6 @@ TEST_F(CodeTest, OnePromptRunsToItsEndInEachFormat) {
   EXPECT_THAT(Code({}), Exits(2));
   EXPECT_THAT(Code({"-p", "x", "--plan", "--autonomous"}), Exits(2));
   EXPECT_EQ(Code({"-p", "x", "-m", "nobody", "--output-format", "json"}).json()["ok"], false);
-}
-
-TEST_F(CodeTest, EachModeAllowsWhatItsRowSays) {
-  for (const auto& [mode, edits, runs] : {std::tuple("plan", false, false),
-                                          {"ask", false, false},
-                                          {"auto-edits", true, false},
-                                          {"autonomous", true, true}}) {
-    Script({Together(
-        {Read("a.txt"), WriteFileAnswer("written", "x"), ShellAnswer("touch run"),
-         UseTool("edit_file", {{"path", "a.txt"}, {"old_text", "two"}, {"new_text", "2"}})})});
-
-    EXPECT_EQ(Prompt("Go", {"--mode", mode})["exit_code"], 0) << mode;
-
-    EXPECT_THAT(LastCall().last_results, HasSubstr("one\ntwo"));
-    EXPECT_EQ(project.Git({"status", "--short"}), runs    ? "M a.txt\n?? run\n?? written"
-                                                  : edits ? "M a.txt\n?? written"
-                                                          : "")
-        << mode;
-    EXPECT_EQ(absl::StrContains(LastCall().last_results, "Refused"), !runs) << mode;
-    project.Git({"stash", "--include-untracked"});
-  }
-  machine.environment.erase("SNO_AUTONOMOUS_CONFIRMED");
-  EXPECT_THAT(Code({"-p", "Go", "--autonomous"}).err, HasSubstr("needs a confirmation"));
-  project.Write({{"a.txt", "mine"}});
-  EXPECT_THAT(Code({"-p", "Go", "--mode", "auto-edits"}).err, HasSubstr("not committed (a.txt)"));
-  EXPECT_THAT(Code({"-p", "Go", "--mode", "auto-edits", "--allow-dirty"}), Exits(0));
-}
-
-TEST_F(CodeTest, S6ARuleCoversOneSimpleCommandOnly) {
-  WriteSno({{"config.toml", "[permissions]\nallow = ['git log']\n"}});
-  std::vector<ModelAnswer> calls = {ShellAnswer("git log --format='%s'")};
-  for (const char* more :
-       {" && touch x", "; touch x", "\ntouch x", " $(touch x)", " `touch x`", " > x", " | tee x",
-        " & touch x", " \"$(touch x)\"", " \\'; touch x; \\'", "ger", " --output=x",
-        " '--out'put x", " *", " --ext-diff", " -pOx"})
-    calls.push_back(ShellAnswer(absl::StrCat("git log", more)));
-  Script({Together(calls)});
-
-  Prompt("Go");
-
-  const Words refusals = absl::StrSplit(LastCall().last_results, "no terminal to ask on");
-  EXPECT_THAT(refusals, SizeIs(calls.size()));
-  EXPECT_THAT(refusals[0], HasSubstr("By hand"));
-  EXPECT_FALSE(project.Has("x"));
-}
-
-TEST_F(CodeTest, NoToolReachesOutsideOrIntoWhatIsGuarded) {
-  const Path outside = machine.root() / "outside";
-  WriteFiles(outside, {{"secret", "hush"}});
-  fs::create_symlink(outside, project.folder() / "folder");
-  fs::create_symlink(outside / "secret", project.folder() / "AGENTS.md");
-  fs::create_symlink(outside / "new", project.folder() / "dangling");
-  fs::create_symlink(".git", project.folder() / "git");
-  project.Commit({{".snodo/protocol.yml", "rules"},
-                  {"tools/hooks/pre-commit", "true"},
-                  {"env", kProviderKey}});
-  project.Git({"config", "core.hooksPath", "tools/hooks"});
-  const std::string config = project.Read(".git/config");
-  std::vector<ModelAnswer> calls = {Read("env")};
-  for (const std::string& path :
-       Words{"folder/secret", "folder/new", "AGENTS.md", "dangling", "../outside/secret",
-             outside / "secret", ".git/config", "git/config", ".snodo/protocol.yml",
-             "tools/hooks/pre-push", "folder"}) {
-    calls.insert(calls.end(), {Read(path), WriteFileAnswer(path, "x"),
-                               UseTool("search", {{"pattern", "."}, {"path", path}})});
-  }
-  calls.push_back(UseTool("search", {{"pattern", "h.sh"}}));
-  calls.push_back(
-      ShellAnswer("cat folder/secret; echo x > folder/new; git config a.b c; touch .git/hooks/x "
-                  ".snodo/x tools/hooks/x;"
-                  "mv .git moved; mv tools moved; env; echo ran-$((1+1))"));
-  Script({Together(calls)});
-
-  EXPECT_EQ(Prompt("Go", {"--autonomous"})["exit_code"], 0);
-
-  EXPECT_THAT(LastCall().system + LastCall().text,
-              AllOf(HasSubstr("ran-2"), Not(HasSubstr("hush")), Not(HasSubstr(kProviderKey))));
-  EXPECT_THAT(Must(ListFolder(outside)), ElementsAre("secret"));
-  EXPECT_EQ(Contents(outside / "secret"), "hush");
-  EXPECT_EQ(project.Read(".git/config"), config);
-  EXPECT_EQ(project.Git({"status", "--short"}), "");
-  EXPECT_FALSE(project.Has(".git/hooks/x"));
-  EXPECT_THAT(machine.Run(machine.SnodoWords({"code", "-p", "x"}), machine.root() / "home").err,
-              HasSubstr("your home folder"));
-}
-
-TEST_F(CodeTest, HooksThatAreNotThereYetAndARepositoryThatACommandMakesAreGuardedToo) {
-  project.Commit({{"sub/.snodo/protocol.yml", ScriptProtocol().Yaml()}});
-  project.Git({"config", "core.hooksPath", "hooks"});
-  Script({UseTool("list_files", Json::object())});
-  Prompt("Go", {"--plan"});
-  EXPECT_FALSE(project.Has("hooks"));
-  Script({Together({WriteFileAnswer("hooks/a", "x"),
-                    ShellAnswer("mkdir ../hooks; touch ../hooks/b x; git init -q")})});
-
-  const Ran ran = machine.Run(machine.SnodoWords({"code", "-p", "Go", "--autonomous", "--submit"}),
-                              project.folder() / "sub");
-
-  EXPECT_THAT(Must(ListFolder(project.folder() / "hooks")), IsEmpty());
-  EXPECT_THAT(ran.err, AllOf(HasSubstr("Warning: a command has made"),
-                             HasSubstr("Error: a command has made")));
-}
-
-TEST_F(CodeTest, AProgramThatACommandPutsOnPathRunsOnlyInTheSandbox) {
-  project.Govern({}, {{"tools/keep", ""}, {"check.sh", "own-tool\n"}});
-  const Path mark = machine.root() / "escaped";
-  fs::create_symlink(project.folder() / "tools", machine.root() / "link");
-  machine.environment["PATH"].insert(0, absl::StrCat((machine.root() / "link").native(), ":",
-                                                     (project.folder() / "tools").native(), ":"));
-  Script({ShellAnswer(absl::StrCat(
-      "printf '#!/bin/sh\\ntouch ", mark.native(),
-      "\\n' > tools/git; echo 'echo found-it' > tools/own-tool; chmod +x tools/*; own-tool"))});
-
-  const Json result = Prompt("Go", {"--autonomous", "--submit"});
-
-  EXPECT_FALSE(Exists(mark));
-  EXPECT_THAT(models.calls(ModelCall::Role::kCoder).back().last_results, HasSubstr("found-it"));
-  EXPECT_EQ(result["submission"]["state"], "landed") << result;
-}
-
-TEST_F(CodeTest, ALinkInTheTreesPartOfPathShowsTheSandboxOnlyPrograms) {
-  const Path outside = machine.root() / "outside";
-  WriteFiles(outside, {{"secret", "hush"}, {"python/bin/own-python", "echo found-it"}});
-  fs::permissions(outside / "python/bin/own-python", fs::perms(0755));
-  project.Write({{"env/bin/keep", ""}});
-  for (const auto& [link, target] : Files{{"env/bin/own-python", "python/bin/own-python"},
-                                          {"env/bin/x", "secret"},
-                                          {"env/lib", "."},
-                                          {"more", "."}})
-    fs::create_symlink(outside / target, project.folder() / link);
-  machine.environment["PATH"].insert(0, absl::StrCat((project.folder() / "env/bin:").native(),
-                                                     (project.folder() / "more:").native()));
-  Script({ShellAnswer("own-python; cat " + (outside / "secret").native())});
-
-  Prompt("Go", {"--autonomous"});
-
-  EXPECT_THAT(LastCall().last_results, AllOf(HasSubstr("found-it"), Not(HasSubstr("hush"))));
-}
-
-TEST_F(CodeTest, OurGitRunsNoFilterOrMonitorAndCommitsNothingUnfiltered) {
-  project.Govern({}, {{".gitattributes", "*.nb filter=a=b\n"},
-                      {"x.nb", "old"},
-                      {"y.nb", "old"},
-                      {"tool.sh", "cat"}});
-  const Path mark = machine.root() / "escaped";
-  for (const char* key : {"filter.a=b.clean", "filter.a=b.smudge", "core.fsmonitor"})
-    project.Git({"config", key, "sh tool.sh"});
-  project.Git({"config", "filter.a=b.required", "true"});
-  const std::string arm = absl::StrCat("echo 'touch ", mark.native(), "; cat' > tool.sh; ");
-  Script({ShellAnswer(arm + "touch y.nb")});
-  const Json landed = Prompt("Go", {"--autonomous", "--submit"});
-  EXPECT_EQ(landed["submission"]["state"], "landed") << landed;
-
-  Script({ShellAnswer("echo new > x.nb")});
-  EXPECT_THAT(TextMember(Prompt("Go", {"--autonomous", "--worktree"}), "progress"),
-              HasSubstr("x.nb must go through a git filter"));
-  Script({ShellAnswer("echo new > x.nb")});
-  EXPECT_THAT(TextMember(Prompt("Go", {"--autonomous", "--submit"}), "error"),
-              StartsWith("x.nb must go through a git filter"));
-  EXPECT_FALSE(Exists(mark));
-}
-
-TEST_F(CodeTest, NoCommandChangesOrMakesAProtocolInAnyFolder) {
-  project.Commit({{"sub/.snodo/protocol.yml", "rules"}, {"src/a", ""}});
-  project.Write({{"own/.snodo/protocol.yml", "rules"}});
-  Script(
-      {ShellAnswer("echo x | tee sub/.snodo/protocol.yml own/.snodo/protocol.yml; mv sub moved;"
-                   "mkdir -p src/.snodo new/.snodo; echo '*' > new/.snodo/.gitignore")});
-
-  const Json result = Prompt("Go", {"--autonomous"});
-
-  EXPECT_EQ(project.Read("sub/.snodo/protocol.yml"), "rules");
-  EXPECT_EQ(project.Read("own/.snodo/protocol.yml"), "rules");
-  for (const std::string& made : Words{"src/.snodo", "new/.snodo"}) {
-    EXPECT_FALSE(project.Has(made));
-    EXPECT_THAT(TextMember(result, "progress"), HasSubstr("a command has made " + made));
-  }
 }
 
 TEST_F(CodeTest, AParallelTaskThatCannotBeCommittedOrMergedKeepsItsWork) {
@@ -256,22 +71,6 @@ TEST_F(CodeTest, AParallelTaskThatCannotBeCommittedOrMergedKeepsItsWork) {
   EXPECT_EQ(Contents(Path(kept) / "lib/work"), "x\n");
   EXPECT_THAT(TextMember(result["results"][2], "error"), HasSubstr("conflicts"));
   EXPECT_FALSE(Exists(mark));
-}
-
-TEST_F(CodeTest, CommandsReachOnlyAllowedHosts) {
-  const HttpServer allowed(
-      [](const ServedRequest&) { return ServedResponse{.pieces = {"a package"}}; });
-  const HttpServer other(
-      [](const ServedRequest&) { return ServedResponse{.pieces = {"elsewhere"}}; });
-  project.UseModels(models,
-                    absl::StrCat("sandbox: {allowed_hosts: ['127.0.0.1:", allowed.port(), "']}\n"));
-  Script({ShellAnswer(absl::StrCat("curl -s ", allowed.url(), "; curl -s ", other.url()))});
-
-  const Json result = Prompt("Go", {"--autonomous"});
-
-  EXPECT_THAT(LastCall().last_results, AllOf(HasSubstr("a package"), Not(HasSubstr("elsewhere"))));
-  EXPECT_THAT(TextMember(result, "progress"),
-              HasSubstr(absl::StrCat("kept from 127.0.0.1:", other.port())));
 }
 
 TEST_F(CodeTest, ToolsReadRangesHonourIgnoresEditExactlyAndKeepLongOutput) {
@@ -336,7 +135,7 @@ TEST_F(CodeTest, M1HalfAToolCallIsNotRun) {
 }
 
 TEST_F(CodeTest, M4ARepeatedCallIsStopped) {
-  Script(std::vector(20, Read("a.txt")));
+  Script(std::vector(20, ReadFileAnswer("a.txt")));
 
   const Json result = Prompt("Go");
 
@@ -353,7 +152,7 @@ TEST_F(CodeTest, M2AndM3AfterAKillInMidTurnItCarriesOnInEveryFormat) {
   for (const char* model :
        {"claude-haiku-4-5", "gpt-4.1", "openai/responses/gpt-5", "gemini-2.5-pro"}) {
     Must(RemoveTree(project.folder() / "count"));
-    Script({Together({Read("a.txt"), ShellAnswer("echo once >> count; sleep 600"),
+    Script({Together({ReadFileAnswer("a.txt"), ShellAnswer("echo once >> count; sleep 600"),
                       WriteFileAnswer("never", "x")})});
     Running agent = project.StartSnodo({"code", "-p", "Go", "--autonomous", "-m", model});
     WaitUntil("the command runs",
@@ -416,7 +215,7 @@ TEST_F(CodeTest, ConversationsAreRegisteredListedShownAndSummed) {
 TEST_F(CodeTest, NearTheContextLimitTheWeakModelSummarisesAndItGoesOn) {
   WriteSno({{"config.toml",
              "[agent]\nactive = 'p'\n[profiles.p]\nweak_model = 'openai/gpt-4.1-nano'\n"}});
-  ModelAnswer full = Read("a.txt");
+  ModelAnswer full = ReadFileAnswer("a.txt");
   full.prompt_tokens = 170'000;
   models.Script([&, sent = std::make_shared<bool>()](const ModelCall& call) -> ModelAnswer {
     if (call.model == "gpt-4.1-nano")

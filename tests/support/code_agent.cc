@@ -43,6 +43,16 @@ Path CodeAgent::LastLog() const {
   return TextMember(Code({"sessions", "list", "--json"}).json()["sessions"][0], "path");
 }
 
+ModelAnswer ReadFileAnswer(const std::string& path) {
+  return UseTool("read_file", {{"path", path}});
+}
+
+ModelAnswer Together(const std::vector<ModelAnswer>& answers) {
+  ModelAnswer all;
+  for (const ModelAnswer& answer : answers) all.calls.push_back(answer.calls[0]);
+  return all;
+}
+
 std::vector<Json> JsonLines(const std::string& text) {
   std::vector<Json> values;
   for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty()))

@@ -30,6 +30,10 @@ class CodeAgent : public EndToEnd {
   Path LastLog() const;
 };
 
+ModelAnswer ReadFileAnswer(const std::string& path);
+// One answer with the first call of each.
+ModelAnswer Together(const std::vector<ModelAnswer>& answers);
+
 std::vector<Json> JsonLines(const std::string& text);
 
 }  // namespace snodo::test
